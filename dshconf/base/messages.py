@@ -163,5 +163,16 @@ def listing(words: Iterable[Hashable], conjunction: Literal["and", "or"] = "and"
     return msg("{others} and {last}", others=others, last=items[-1])
 
 
+def all_of(clauses: Iterable[Message], limit: int = 8) -> Message:
+    """Make "a, b and c" of whole clauses, which Chinese joins in another way than names."""
+    items = list(clauses)
+    if len(items) > limit:
+        others, count = joined(items[: limit - 1]), len(items) - limit + 1
+        return msg("{clauses} and {count} more", clauses=others, count=count)
+    if len(items) < 2:
+        return items[0] if items else EMPTY
+    return msg("{clauses} and {last}", clauses=joined(items[:-1]), last=items[-1])
+
+
 def quoted(words: Iterable[str], conjunction: Literal["and", "or"] = "and", limit: int = 8) -> Message:
     return listing((Message('"{text}"', {"text": word}) for word in words), conjunction, limit)

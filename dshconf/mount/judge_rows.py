@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from dshconf.base import rules
 from dshconf.base.findings import Related
-from dshconf.base.messages import joined, listing, msg
+from dshconf.base.messages import all_of, joined, listing, msg
 from dshconf.base.remedies import ADD_LIVE, VALUE, no_remedy
 from dshconf.composition.patches import rejected_option
 from dshconf.composition.rows import GROUP_PLUGINS, Row, children_path
@@ -172,7 +172,7 @@ def _disabled_by(condition: str, decision: Decision, row: Row, inputs: MountInpu
         facts.append(msg("{name} is set", name=name) if name in target.env else msg("{name} is unset", name=name))
         hint = msg("set the variable where dsh starts, or switch it on with {command}", command=command)
     message = msg("{row} is disabled by the condition `{condition}`", row=named(row), condition=condition)
-    return stop_at(row, "condition", joined([message, listing(facts)], ": "), hint, "disabled")
+    return stop_at(row, "condition", joined([message, all_of(facts)], ": "), hint, "disabled")
 
 
 def _throws(decision: Decision, row: Row, inputs: MountInputs) -> bool:

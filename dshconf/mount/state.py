@@ -10,7 +10,7 @@ from typing import Literal
 
 from dshconf.base import rules
 from dshconf.base.findings import WILL_NOT_START, Finding, Location, Related, Severity
-from dshconf.base.messages import EMPTY, Message, joined, listing, msg
+from dshconf.base.messages import EMPTY, Message, all_of, joined, msg
 from dshconf.base.remedies import ADD_LIVE, Command, Option, in_backquotes
 from dshconf.composition.blame import RowHistory
 from dshconf.composition.rows import Row
@@ -120,7 +120,7 @@ class Stop:
         fatal: bool = False,
     ) -> Finding:
         """Make a finding whose message ends with the `effects`, and if `fatal` with dsh not starting."""
-        outcome = listing([*effects, WILL_NOT_START] if fatal else effects)
+        outcome = all_of([*effects, WILL_NOT_START] if fatal else effects)
         message = unless(joined([self.message, outcome], "; "), self.proviso)
         return Finding(
             self.rule_id,

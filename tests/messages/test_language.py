@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from sandbox import ROOT
 
 from dshconf.base import compiled_catalogs, language
-from dshconf.base.messages import joined, listing, msg, plural, term
+from dshconf.base.messages import all_of, joined, listing, msg, plural, term
 from dshconf.base.recognition import recalled
 from dshconf.mount.trial_phrases import PHRASES, in_words
 from dshconf.report.markdown import prose
@@ -230,3 +230,12 @@ def test_the_trials_phrases_are_those_of_its_javascript():
     said = re.findall(r"""(?:gaps\.add|\.skip|\.guard|deny)\((["`])([a-z].*?)\1[,)]""", source)
     assert len(said) > 20
     assert [text for _, text in said if in_words(text).template == "{text}"] == []
+
+
+def test_clauses_are_joined_as_names_are_only_in_english(speak):
+    speak({"{clauses} and {last}": "{clauses}，而且 {last}", "a": "甲", "b": "乙", "c": "丙"})
+    clauses = [msg("a"), msg("b"), msg("c")]
+    assert all_of(clauses).render() == "甲，乙，而且丙"
+    for count in range(7):
+        some = (clauses * 2)[:count]
+        assert str(all_of(some, limit=3)) == str(listing(some, limit=3))

@@ -116,8 +116,10 @@ def _matters(lost: DroppedValue, mounted: Mounted, context: CheckContext) -> boo
 
 
 def _what_applies(lost: DroppedValue, schema: Mapping | None, context: CheckContext) -> Message:
-    setting = joined([dotted(lost.path[1:]), _shown_value(lost, context)], ": ")
-    before = msg("{setting} was set by {layer}", setting=setting, layer=lost.origin.layer)
+    key, layer = dotted(lost.path[1:]), lost.origin.layer
+    before = msg("{key} was set by {layer}", key=key, layer=layer)
+    if value := _shown_value(lost, context):
+        before = msg("{key}: {value} was set by {layer}", key=key, value=value, layer=layer)
     if (default := _default(lost, schema)) is ABSENT:
         return joined([before, msg("now the plugin's own default, if any, applies")], "; ")
     return joined([before, msg("now the default {default} applies", default=to_flow(default))], "; ")

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 
 from dshconf.base import rules
 from dshconf.base.findings import Finding, Related, Severity
-from dshconf.base.messages import listing, msg, plural, quoted
+from dshconf.base.messages import all_of, msg, plural, quoted
 from dshconf.check.check_rule import CheckRule, Section
 from dshconf.check.context import CheckContext
 from dshconf.composition.rows import Row
@@ -148,7 +148,7 @@ def _finding(failure: _Failure, mount: Mount, unimportable: list[Row]) -> Findin
         )
         effects.append(effect)
     if failure.taken:
-        effects.append(listing((taken.what for taken in failure.taken), limit=3))
+        effects.append(all_of((taken.what for taken in failure.taken), limit=3))
     if tools := [*failure.tools, *(tool for taken in failure.taken for tool in taken.tools)]:
         effects.append(msg("the model loses {tools}", tools=quoted(dict.fromkeys(tools))))
     if not failure.fatal:
