@@ -237,6 +237,11 @@ def observe(
         return inspection.mount, [notice("not-booted", message)]
     damaged = damaged_files(inspection.mount)
     boot = probe(inspection.stack, timeout=timeout, page=page, damaged=damaged, on_progress=on_progress)
+    return observed(inspection, boot, page=page)
+
+
+def observed(inspection: Inspection, boot: Boot, *, page: bool) -> tuple[Mount, list[Finding]]:
+    """Return the mount as a boot of this profile showed it, with what qualifies it."""
     mount, notices = with_boot(inspection.mount, boot), [*boot.notices, *not_included(inspection.stack)]
     if page:
         notices += judge_page(mount).notices

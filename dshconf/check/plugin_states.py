@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from dshconf.base.findings import Finding
 from dshconf.check.run import review
 from dshconf.explain.plugins import PluginStatus, plugins
 from dshconf.inspection import Inspection
+from dshconf.mount.failed_turn import turn_fault
 from dshconf.mount.state import Mount
+from dshconf.mount.tools import blocker, choose_preset
 
 
 def plugin_states(inspection: Inspection, mount: Mount) -> list[PluginStatus]:
@@ -13,3 +16,12 @@ def plugin_states(inspection: Inspection, mount: Mount) -> list[PluginStatus]:
     faults = [finding for finding in findings if finding.severity == "error" or finding.rule.harms_others]
     faults += inspection.browser_faults(mount)  # some are warnings, and yet a part of the package does not work
     return plugins(mount, inspection.installed, faults)
+
+
+def turn_blocker(inspection: Inspection, mount: Mount) -> Finding | None:
+    """Return why a new session cannot take a turn, or why the trial's turn proves nothing."""
+    preset = choose_preset(mount, None)
+    blocked = next(iter(inspection.boot_errors), None) or blocker(mount, preset)
+    if not blocked and (stop := turn_fault(mount, preset)):
+        return stop.finding("warning")
+    return blocked

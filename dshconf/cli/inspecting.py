@@ -15,8 +15,10 @@ from dshconf.cli.options import (
     TRIAL_OPTIONS,
     FormatOption,
     LiveOption,
+    OnOption,
     PresetOption,
     ProfileArgument,
+    TableFormat,
     TimeoutOption,
     argument,
     option,
@@ -119,11 +121,19 @@ def check_command(
 def plugins_command(
     run: Run,
     profile: ProfileArgument,
+    on: OnOption = None,
     live: LiveOption = False,
     timeout: TimeoutOption = BOOT_SECONDS,
-    format: FormatOption = "text",
+    format: TableFormat = "text",
 ) -> int:
     """List the third-party plugins: whether each works, its tools and its rows. Exits 1 if one fails."""
+    if on or format == "markdown":
+        from dshconf.operations.plugin_table import plugin_table
+        from dshconf.report.plugin_table import table_markdown, table_text
+
+        result = plugin_table(run.session, profile, on or (), live, timeout)
+        return run.answer(result, format, text=table_text, markdown=table_markdown).exit_status
+
     from dshconf.operations.plugins import plugins
     from dshconf.report.plugins import plugins_text
 

@@ -81,6 +81,10 @@ def plugin_names(mount: Mount, installed: Sequence[InstalledPackage]) -> list[st
     return list(_gather(mount, installed))
 
 
+def plugin_rows(mount: Mount, installed: Sequence[InstalledPackage]) -> dict[str, list[Mounted]]:
+    return {name: parts.rows for name, parts in _gather(mount, installed).items()}
+
+
 def plugins(mount: Mount, installed: Sequence[InstalledPackage], faults: Sequence[Finding]) -> list[PluginStatus]:
     """List the packages by name, then the local plugins. `faults` keep the package that they name from working."""
     sent = tools_by_row(mount)

@@ -31,7 +31,7 @@ class Conflict(NamedTuple):
 def read_exemptions(profile_dir: Path, texts: Texts) -> tuple[dict[str, list[str]], list[Finding]]:
     """Read on which dsh versions each `name@version` may run anyway, and report the records dsh ignores."""
     file = profile_dir / FILE_NAME
-    if not exists(file):
+    if not exists(file) and str(file) not in texts.seen:
         return {}, []
 
     def ignored(message: Message, hint: Message, line: int | None) -> Finding:

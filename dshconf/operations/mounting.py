@@ -42,12 +42,12 @@ def mount_of(
 
     session.tell()
     deadline = time.monotonic() + timeout
-    with _watching(session, inspection) as on_progress:
+    with watching(session, inspection) as on_progress:
         mount, notices = observe(inspection, timeout, on_progress, page=page)
     if search := culprit_search(mount, deadline):
         session.note(notice("progress", msg("a turn failed and its error names no plugin; trying without some...")))
         session.tell()
-        with _watching(session, inspection) as on_progress:
+        with watching(session, inspection) as on_progress:
             mount, doubts = search.run(on_progress)
         notices += doubts
     if remember and mount.boot:
@@ -56,7 +56,7 @@ def mount_of(
     return mount
 
 
-def _watching(
+def watching(
     session: Session, inspection: Inspection
 ) -> contextlib.AbstractContextManager[Callable[[Progress], None] | None]:
     watch = session.watch_boot

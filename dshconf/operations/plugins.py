@@ -6,12 +6,10 @@ from typing import NamedTuple
 
 from dshconf.base.findings import Finding
 from dshconf.base.results import NOT_IN_JSON, result
-from dshconf.check.plugin_states import plugin_states
+from dshconf.check.plugin_states import plugin_states, turn_blocker
 from dshconf.explain.plugins import PluginStatus
 from dshconf.inspection import Inspection
-from dshconf.mount.failed_turn import turn_fault
 from dshconf.mount.state import Mount
-from dshconf.mount.tools import blocker, choose_preset
 from dshconf.operations.mounting import last_boot_hints, mount_of
 from dshconf.operations.session import Profile, Session, operation
 
@@ -43,9 +41,5 @@ def plugins(session: Session, profile: Profile, live: bool, timeout: float) -> P
 
 
 def plugins_of(inspection: Inspection, mount: Mount) -> PluginList:
-    preset = choose_preset(mount, None)
-    blocked = next(iter(inspection.boot_errors), None) or blocker(mount, preset)
-    if not blocked and (stop := turn_fault(mount, preset)):
-        blocked = stop.finding("warning")
-    found = plugin_states(inspection, mount)
+    found, blocked = plugin_states(inspection, mount), turn_blocker(inspection, mount)
     return PluginList(inspection.stack.profile.name, False, found, blocked, bool(mount.not_judged))

@@ -1,0 +1,89 @@
+"""`plugins --on`: each plugin of a profile on each of several versions of dsh."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple, TypeVar
+
+from dshconf.base.errors import DshconfError
+from dshconf.base.results import NOT_IN_JSON, UNMASKED, result
+from dshconf.inspection import Inspection
+from dshconf.operations.mounting import watching
+from dshconf.operations.session import Session, operation
+from dshconf.rescue.columns.cells import VersionColumn, against
+from dshconf.rescue.columns.looks import Inquiry, SideBySide, by_files
+from dshconf.rescue.columns.search import column_of
+from dshconf.runtime.discovery import find_runtime
+from dshconf.runtime.installation import Runtime
+
+T = TypeVar("T")
+
+
+@result(profile=NOT_IN_JSON, today=UNMASKED)
+class PluginTable(NamedTuple):
+    """The answer with --on."""
+
+    profile: str
+    live: bool
+    today: str | None  # the version of dsh against which tools are gained and lost; null if none is installed
+    versions: list[VersionColumn]  # in the order given
+
+    @property
+    def exit_status(self) -> int:
+        cells = [cell for column in self.versions for cell in column.plugins]
+        if any(cell.has_failed or cell.obstacle for cell in cells):
+            return 1
+        if any(column.blocked and column.blocked.severity == "error" for column in self.versions):
+            return 1
+        return 2 if any(column.blocked for column in self.versions) or any(cell.is_unjudged for cell in cells) else 0
+
+
+@operation
+def plugin_table(session: Session, profile: str, on: Sequence[str], live: bool, timeout: float) -> PluginTable:
+    """Judge the plugins on each runtime of `on`, or without any on today's."""
+    runtimes = [named_runtime(session, given, profile) for given in on] or [session.runtime(profile)]
+    today = _todays_runtime(session, profile, runtimes[0])
+    session.require_home(profile)
+    distinct = {runtime.root: runtime for runtime in (*runtimes, *([today] if today else []))}
+    inspections = [session.inspect(profile, runtime=runtime) for runtime in distinct.values()]
+    columns = dict(zip(distinct, columns_of(session, inspections, live, timeout), strict=True))
+    versions = [columns[runtime.root] for runtime in runtimes]
+    if today:
+        versions = [against(column, columns[today.root]) for column in versions]
+    return PluginTable(profile, live, today.version if today else None, versions)
+
+
+def named_runtime(session: Session, given: str, profile: str | None = None) -> Runtime:
+    """Find the runtime that one --on names."""
+    return session.measured(find_runtime(given or " ", session.machine, profile, source="--on"))
+
+
+def _todays_runtime(session: Session, profile: str, stand_in: Runtime) -> Runtime | None:
+    """A machine without any dsh of its own, as in CI, has only those that --on names."""
+    try:
+        return session.runtime(profile)
+    except DshconfError:
+        if session.options.runtime or session.machine.environ.get("DSHCONF_RUNTIME", "").strip():
+            raise
+    session.runtimes.update({False: stand_in, True: stand_in})
+    return None
+
+
+def columns_of(session: Session, inspections: Sequence[Inspection], live: bool, timeout: float) -> list[VersionColumn]:
+    """Make a column of each inspection. With `live`, their trials run side by side."""
+    for inspection in inspections:
+        session.note(*inspection.stack.runtime_notices, *(() if live else inspection.catalog.notices))
+    return inquire(session, inspections[0], [column_of(each) for each in inspections], live, timeout)
+
+
+def inquire(
+    session: Session, about: Inspection, inquiries: Sequence[Inquiry[T]], live: bool, timeout: float
+) -> list[T]:
+    if not live:
+        return [by_files(inquiry) for inquiry in inquiries]
+    session.tell()
+    with watching(session, about) as on_progress:
+        trials = SideBySide(inquiries, timeout, page=True, on_progress=on_progress)
+        answers = trials.run()
+    session.note(*trials.notices)
+    return answers
