@@ -76,8 +76,7 @@ def base_folder(platform: Platform, tools: Tools) -> Path:
     python, packages = folder / "python", download(platform, tools.cache / "conda", f"python={PYTHON}")
     site_packages = python / platform.site_packages
     copy_python(platform, packages, python)
-    # pip is there to fetch releases of dsh with the user's own settings.
-    wanted = ["--python-platform", platform.wheels, "--only-binary", ":all:", "pip", *PROJECT["dependencies"]]
+    wanted = ["--python-platform", platform.wheels, "--only-binary", ":all:", *PROJECT["dependencies"]]
     tools.uv("pip", "install", "--link-mode", "copy", "--target", site_packages, *wanted)
     shutil.rmtree(site_packages / "bin")
     (site_packages / ".lock").unlink(missing_ok=True)

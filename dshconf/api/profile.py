@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from dshconf.api.overlay import Overlay
 from dshconf.api.results import Comparison, Explanation, Finding, Report, Tools, Why, presenting, shown_once
+from dshconf.base import rules
 from dshconf.base.options import Options
 from dshconf.operations.audit import audit
 from dshconf.operations.check import check
@@ -43,6 +44,7 @@ class Profile:
 
     def __init__(self, selection: Selection, show: Presenter, in_memory: Overlays = ()) -> None:
         self._selection, self._in_memory, self._show = selection, in_memory, show
+        self._of_latest = [each for each in show.session.waiting if each.rule is rules.LATEST_VERSION]
         self._read = read_with_overlays(show.session, selection, in_memory)
 
     def __repr__(self) -> str:
@@ -60,7 +62,7 @@ class Profile:
     @property
     def notices(self) -> tuple[Finding, ...]:
         """What qualifies every answer, such as a bundle that dsh skips."""
-        return shown_once(self._read.caveats, self._show)
+        return shown_once([*self._of_latest, *self._read.caveats], self._show)
 
     def compose(self, *, effective: bool = False) -> list[Any]:
         """List the final rows, as dsh's dump does. `effective` decides `!!js`, and collapses repeated ids."""
@@ -171,7 +173,8 @@ def _asking(*sides: Profile | Snapshot) -> AbstractContextManager[Presenter]:
     """Suggestions are about the last profile, and secrets show only if every profile allows it."""
     shows = [side._show for side in sides if isinstance(side, Profile)]
     options = shows[-1].session.options if shows else Options()
-    return presenting(options, bool(shows) and all(show.show_secrets for show in shows))
+    earlier = shows[-1].session if shows else None
+    return presenting(options, bool(shows) and all(show.show_secrets for show in shows), earlier)
 
 
 def checked_variables(env: Mapping[str, str] | None) -> dict[str, str]:

@@ -44,9 +44,13 @@ class Error(Exception):
 
 
 @contextlib.contextmanager
-def presenting(options: Options, show_secrets: bool) -> Iterator[Presenter]:
-    """Open a session for one call. A session keeps all that it reads, and a server makes many calls."""
-    show = Presenter(Session(options, runtime_option="`runtime`"), PythonWording, show_secrets=show_secrets)
+def presenting(options: Options, show_secrets: bool, earlier: Session | None = None) -> Iterator[Presenter]:
+    """Open a session for one call. A session keeps all that it reads, and a server makes many calls.
+
+    `latest` stays the version that it was in the `earlier` session.
+    """
+    session = Session(options, runtime_option="`runtime`", releases=dict(earlier.releases) if earlier else {})
+    show = Presenter(session, PythonWording, show_secrets=show_secrets)
     with public_errors(show):
         yield show
 

@@ -80,7 +80,7 @@ _FIX, _UNSAFE = Option("fix"), Option("unsafe-fixes")
 LIVE, FORCE, UNSEALED = Option("live"), Option("force"), Option("unsealed")
 ADD_LIVE = msg("add {option}", option=LIVE)
 ADD_UNSEALED = msg("to let plugins use your real files, secrets and network, add {option}", option=UNSEALED)
-MIGRATE = Command("migrate")
+MIGRATE, RUNTIMES = Command("migrate"), Command("runtimes")
 CHECK_LIVE, CHECK_FIX = Command("check", options=(LIVE,)), Command("check", options=(_FIX,))
 SAFE_FIX, UNSAFE_FIX = TextFix("check", options=(_FIX,)), TextFix("check", options=(_FIX, _UNSAFE))
 

@@ -138,6 +138,7 @@ TURN_NOT_RUN = Rule("turn-not-run")
 
 # Notices.
 IGNORED_ENVIRONMENT = Rule("ignored-environment", topic="snapshot")
+LATEST_VERSION = Rule("latest-version")
 NOT_BOOTED = Rule("not-booted")
 PROGRESS = Rule("progress")
 NOT_REPRODUCED = Rule("not-reproduced", topic="restore")

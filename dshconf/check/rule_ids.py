@@ -117,6 +117,7 @@ _MIGRATION = {
 _NOTICES = {
     "partial": msg("The answer rests on part of the configuration."),
     "unknown-version": msg("This dsh is not among the tested ones, so its rules are measured or assumed."),
+    "latest-version": msg("Says which version of dsh `latest` stands for."),
     "not-cached": msg("A measurement could not be kept."),
     "approximate-catalog": msg("The catalog is another version's."),
     "other-runtime": msg("An installation that was found was passed over."),
@@ -192,6 +193,8 @@ _REFUSALS = {
     "no-directory": msg("The working directory is gone."),
     "system-error": msg("The system refused to read or write."),
     "no-runtime": msg("No dsh installation was found."),
+    "unknown-release": msg("There is no such release of dsh, or it was never fetched."),
+    "fetch-failed": msg("A release of dsh could not be fetched."),
     "damaged-runtime": msg("The app's archive is damaged."),
     "no-pnpm": msg("pnpm is missing."),
     "bad-package": msg("The argument names no package that can be previewed."),

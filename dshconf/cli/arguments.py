@@ -18,6 +18,9 @@ PROFILE_OPTION = "named_profile"  # the parameter of --profile
 _PROFILE_OR_SNAPSHOT, _OLD_SIDE = "subject", "old"
 PROFILE_PARAMETERS = ("profile", _PROFILE_OR_SNAPSHOT, _OLD_SIDE)  # what a command may call its first argument
 
+RUNTIME_VALUE = "RUNTIME"  # what the help calls the value of each option that names a dsh
+_GIVEN = "dshconf.given"  # in the context's `meta`: the parameters, each as often as it was given
+
 
 class Words(NamedTuple):
     """The words of a command line that are no options."""
@@ -30,9 +33,9 @@ class ProfileCommand(TyperCommand):
     """Keeps its Words in the context's `obj`. `share_out` checks their number, once it knows which is the profile."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        parsed, extra, ctx.meta[_GIVEN] = self.make_parser(ctx).parse_args(list(args))
         if not any(parameter.name == PROFILE_OPTION for parameter in self.params):
             return super().parse_args(ctx, args)
-        parsed, extra, _ = self.make_parser(ctx).parse_args(list(args))
         words: list[str] = []
         for slot in slots_of(ctx):
             value = parsed.get(slot.name)
@@ -45,6 +48,16 @@ class ProfileCommand(TyperCommand):
             return super().parse_args(ctx, args)
         lacking = 1 + sum(slot.required for slot in slots_of(ctx)[1:]) - len(words)
         return super().parse_args(ctx, [""] * lacking + args)
+
+
+def refuse_second_runtime(context: Any) -> None:
+    """Refuse an option that names one dsh and is given twice. The last would win, and seem to answer for both."""
+    given = context.meta.get(_GIVEN, []) if context else []
+    for parameter in given:
+        if parameter.metavar == RUNTIME_VALUE and not parameter.multiple and given.count(parameter) > 1:
+            message = msg("{option} is given more than once, and names only one dsh", option=parameter.opts[0])
+            hint = msg("give it once; to compare versions, use `upgrade --to` or `plugins --on`")
+            raise refusal("bad-option", message, hint)
 
 
 def slots_of(context: Any) -> list[Any]:

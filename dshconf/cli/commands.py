@@ -59,8 +59,9 @@ JOBS: dict[str, dict[str, tuple[str, ...]]] = {
         "profiles": ("profiles",),
         "new": ("new work --from web", "new safe --from hardened"),
         "bundle": ("bundle add web @deepseek-ai/dsh-experimental-ralph-bundle",),
-        "upgrade": ("upgrade web --to path/to/newer/dsh",),
+        "upgrade": ("upgrade web --to latest", "upgrade web --to path/to/newer/dsh"),
         "migrate": ("migrate web --dry-run", "migrate web --from path/to/older/dsh"),
+        "runtimes": ("runtimes", "runtimes --remove 0.1.5-rc.1", "runtimes --remove all"),
     },
 }
 COMMANDS = {name: job for job, commands in JOBS.items() for name in commands}

@@ -46,6 +46,21 @@ def new_command(
     run.answer(new(run.session, name, source, dry_run=dry_run), format, text=new_text)
 
 
+@with_run(without=("home", "runtime", "patch", "no_user_layer", "platform", "env", "show_secrets"))
+def runtimes_command(
+    run: Run,
+    remove: Annotated[
+        list[str] | None, option("--remove", say("Remove this version, or `all`. Repeatable."), "VERSION")
+    ] = None,
+    format: FormatOption = "text",
+) -> None:
+    """List the versions of dsh that dshconf has fetched, with their sizes, or remove some."""
+    from dshconf.operations.runtimes import runtimes
+    from dshconf.report.runtimes import runtimes_text
+
+    run.answer(runtimes(run.session, remove or ()), format, text=runtimes_text)
+
+
 bundle_command = typer.Typer(
     no_args_is_help=True, help=say("Edit a profile's ordered list of bundles. A later bundle wins.")
 )

@@ -11,7 +11,7 @@ import typer
 from dshconf.base.errors import DshconfError, refusal
 from dshconf.base.messages import msg, say
 from dshconf.base.options import Options
-from dshconf.cli.arguments import PROFILE_OPTION, PROFILE_PARAMETERS, share_out
+from dshconf.cli.arguments import PROFILE_OPTION, PROFILE_PARAMETERS, RUNTIME_VALUE, refuse_second_runtime, share_out
 from dshconf.cli.run import Run
 from dshconf.operations.session import as_refusal
 from dshconf.operations.stop_signals import is_closed_pipe
@@ -53,7 +53,10 @@ _SHARED: dict[str, tuple[Any, Any]] = {
     "home": (_common(str | None, "--home", say("The dsh home; by default $DSH_HOME, else ~/.dsh."), "DIR"), None),
     "runtime": (
         _common(
-            str | None, "--runtime", say("A dsh command, wheel executable, package folder or desktop app."), "PATH"
+            str | None,
+            "--runtime",
+            say("A version, `latest`, or a dsh command, wheel executable, package folder or desktop app."),
+            RUNTIME_VALUE,
         ),
         None,
     ),
@@ -116,6 +119,7 @@ def with_run(
                 _options(given), show_secrets=bool(given.get("show_secrets")), format=arguments.get("format", "text")
             )
             try:
+                refuse_second_runtime(context)
                 if not all(assignment.find("=") > 0 for assignment in given.get("env") or ()):
                     raise refusal(
                         "bad-option", msg("--env needs a name, `=` and a value"), msg("write it as --env NAME=VALUE")

@@ -1,4 +1,4 @@
-"""Progress on stderr while dsh runs for a command: a live boot, trial boots, or the build of a catalog."""
+"""Progress on stderr while dsh runs for a command: a live boot, trial boots, a fetch or a catalog's build."""
 
 from __future__ import annotations
 
@@ -16,9 +16,12 @@ from dshconf.report.terminal import Line, fit, inert, text_of
 
 if TYPE_CHECKING:
     from dshconf.boot.probe import Progress
+    from dshconf.boot.releases.source import FetchProgress
     from dshconf.operations.session import Session
     from dshconf.report.presenter import Presenter
     from dshconf.rescue.bisect.trials import TrialProgress, Watch
+
+_BAR_WIDTH = 20
 
 
 def _status(text: str = "") -> None:
@@ -94,6 +97,32 @@ def watch_doctor(session: Session, show: Presenter) -> Iterator[Watch]:
     try:
         yield lambda step: _status("".join(map(text_of, step_text(step, show))))
     finally:
+        with contextlib.suppress(OSError):  # the terminal has hung up
+            _status()
+
+
+@contextlib.contextmanager
+def watch_fetch(session: Session) -> Iterator[Callable[[FetchProgress], None]]:
+    """Draw a bar on a terminal while a release of dsh is fetched, and wipe it before each notice."""
+    began, on_notices = time.monotonic(), session.on_notices
+
+    def watch(progress: FetchProgress) -> None:
+        seconds = msg("{seconds:.0f} s", seconds=time.monotonic() - began)
+        text = joined([progress.activity, seconds]).render()
+        if progress.share is not None:
+            text = f"[{'#' * round(progress.share * _BAR_WIDTH):-<{_BAR_WIDTH}}] {text}"
+        _status(text)
+
+    def tell(*notices: Finding) -> None:
+        _status()
+        if on_notices:
+            on_notices(*notices)
+
+    session.on_notices = tell
+    try:
+        yield watch
+    finally:
+        session.on_notices = on_notices
         with contextlib.suppress(OSError):  # the terminal has hung up
             _status()
 

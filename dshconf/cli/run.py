@@ -31,7 +31,9 @@ _PUBLISHED = ("markdown", "sarif", "github")
 
 class Run:
     def __init__(self, options: Options, *, show_secrets: bool = False, format: str = "text") -> None:
-        self.session = Session(options, on_notices=self.tell, watch_boot=self._watch_boot)
+        self.session = Session(
+            options, on_notices=self.tell, watch_boot=self._watch_boot, watch_fetch=self._watch_fetch
+        )
         self.show = Presenter(self.session, show_secrets=show_secrets)
         if format in _PUBLISHED and not show_secrets:  # its notices too, since a CI log has both streams
             from dshconf.report.published_text import PublicPresenter
@@ -119,3 +121,8 @@ class Run:
         from dshconf.cli.progress import watch_boot
 
         return watch_boot(self.show, self.tell, profile)
+
+    def _watch_fetch(self) -> Any:
+        from dshconf.cli.progress import watch_fetch
+
+        return watch_fetch(self.session)

@@ -79,7 +79,9 @@ def _names(session: Session, kind: str) -> set[str]:
     names: set[str] = set()
     if kind in ("row", "tool", "preset"):
         # A session of its own, so that the command's knows only the profile that it is about.
-        aside = Session(session.options, given_machine=session.given_machine, runtimes=session.runtimes)
+        aside = Session(
+            session.options, given_machine=session.given_machine, runtimes=session.runtimes, releases=session.releases
+        )
         for profile in candidates(session) or ["web"]:
             with contextlib.suppress(DshconfError):
                 names.update(known_names(aside, kind, profile, None))

@@ -21,7 +21,7 @@ from dshconf.operations.edit import Written, carry_out
 from dshconf.operations.session import Session, operation
 from dshconf.review.audit.model import Risk
 from dshconf.review.audit.run import audit
-from dshconf.runtime.discovery import find_runtime
+from dshconf.runtime.discovery import release_named
 from dshconf.runtime.files import Texts
 from dshconf.runtime.older_versions import Former
 
@@ -95,8 +95,9 @@ def migrate(
 
 def _tested_version(session: Session, profile: str, source: str) -> str | None:
     """Return the older tested version of this name, which may lack its `-rc` part."""
+    names = {source, release_named(source, session.machine)}
     for version in Former(session.runtime(profile)).versions:
-        if source in (version, version.partition("-")[0]):
+        if names & {version, version.partition("-")[0]}:
             return version
     return None
 
@@ -120,7 +121,7 @@ def _asked(selection: Selection, answers: Answers, choose: Choose) -> Answers:
 
 def _on_old_runtime(session: Session, profile: str, source: str) -> Inspection:
     """Read the profile as the old dsh did, which still had the settings that the new one has renamed."""
-    runtime = session.measured(find_runtime(source, session.machine, source="--from"))
+    runtime = session.named_runtime(source, "--from")
     selection, texts = replace(session.selection(profile), runtime=runtime), Texts()
     home = session.inspect(profile).home
     for file in home.old_settings()[:1]:

@@ -18,12 +18,14 @@ from dshconf.fs.machine import Machine
 from dshconf.home.stack import Selection, load_stack
 from dshconf.inspection import Inspection
 from dshconf.runtime.desktop_apps import DESKTOP_PROFILE
-from dshconf.runtime.discovery import find_runtime
+from dshconf.runtime.discovery import find_runtime, release_named, runtime_at_hand, runtime_variable
 from dshconf.runtime.installation import Runtime, keep_knowledge
+from dshconf.runtime.releases import LATEST
 from dshconf.secrets.masking import Secrets
 
 if TYPE_CHECKING:
     from dshconf.boot.probe import Progress
+    from dshconf.boot.releases.source import FetchProgress
     from dshconf.review.audit.policy_file import Policy
     from dshconf.review.snapshots.load import LoadedSnapshot
 
@@ -32,6 +34,7 @@ P = ParamSpec("P")
 Profile: TypeAlias = str | Inspection  # a name, or a profile that has been read
 # Is entered around a live boot of the named profile, and gives the function that takes its progress.
 WatchBoot: TypeAlias = "Callable[[str], contextlib.AbstractContextManager[Callable[[Progress], None] | None]]"
+WatchFetch: TypeAlias = "Callable[[], contextlib.AbstractContextManager[Callable[[FetchProgress], None]]]"
 
 
 class Result(NamedTuple, Generic[T]):
@@ -48,10 +51,12 @@ class Session:
     options: Options
     on_notices: Callable[..., None] | None = None  # takes those that cannot wait; without it, all wait for the result
     watch_boot: WatchBoot | None = None
+    watch_fetch: WatchFetch | None = None
     runtime_option: str = "--runtime"  # as the front end calls it
-    measures: bool = True  # a runtime that was not tested; without it, what can be read of one has to do
+    measures: bool = True  # and fetches, a runtime that is new to us; without it, what can be read has to do
     given_machine: Machine | None = None  # by default this one
     runtimes: dict[bool, Runtime] = field(default_factory=dict)  # those found, by whether it was for `desktop`
+    releases: dict[str, Runtime | DshconfError] = field(default_factory=dict)  # by version or `latest`, each tried once
     secrets: Secrets = field(default_factory=Secrets, init=False)
     inspections: list[Inspection] = field(default_factory=list, init=False)
     layers: dict[str | None, Layer] = field(default_factory=dict, init=False)
@@ -67,9 +72,50 @@ class Session:
     def runtime(self, profile: str | None = None, *, again: bool = False) -> Runtime:
         """Find the dsh that starts a profile. For `desktop` that may be an app's own."""
         if (is_desktop := profile == DESKTOP_PROFILE) not in self.runtimes:
-            found = find_runtime(self.options.runtime, self.machine, profile, source=self.runtime_option)
+            given = self.options.runtime
+            found = self._release(given or runtime_variable(self.machine))
+            found = found or find_runtime(given, self.machine, profile, source=self.runtime_option)
             self.runtimes[is_desktop] = self.measured(found, again=again)
         return self.runtimes[is_desktop]
+
+    def named_runtime(self, name: str, option: str) -> Runtime:
+        """Find a further dsh, given as for `--runtime`. A version is fetched unless it is at hand."""
+        return self.measured(self._release(name) or find_runtime(name or " ", self.machine, source=option))
+
+    def known_release(self, name: str) -> Runtime | None:
+        """Return the dsh that a version or `latest` stands for, if that can be told without a network."""
+        release = release_named(name, self.machine)
+        if release in self.releases:
+            found = self.releases[release]
+            return found if isinstance(found, Runtime) else None
+        if release is None or release == LATEST:
+            return None
+        if runtime := runtime_at_hand(release, self.machine, (self.options.runtime, self.options.upgrade_to)):
+            self.releases[release] = runtime
+        return runtime
+
+    def _release(self, name: str) -> Runtime | None:
+        release = release_named(name, self.machine)
+        if release is None:
+            return None
+        found = self.known_release(name) or self.releases.get(release)
+        if found is None and self.measures:
+            try:
+                found = self._fetch(release)
+            except DshconfError as error:
+                found = error
+            self.releases[release] = found
+        if isinstance(found, DshconfError):
+            raise found
+        return found
+
+    def _fetch(self, release: str) -> Runtime:
+        from dshconf.boot.releases.fetch import Fetcher
+
+        with self.watch_fetch() if self.watch_fetch else contextlib.nullcontext(lambda _: None) as watch:
+            fetcher = Fetcher(self.machine, self.tell, watch)
+            version = fetcher.latest() if release == LATEST else release
+            return self.known_release(version) or fetcher.fetch(version)
 
     def measured(self, runtime: Runtime, *, again: bool = False) -> Runtime:
         """Measure the rules of a runtime that is new to us. With `again`, a failure to do so is not waited out."""

@@ -18,7 +18,6 @@ from dshconf.operations.mounting import mount_of
 from dshconf.operations.session import Session, operation
 from dshconf.review.audit.run import audit
 from dshconf.review.comparison.upgrade import Side, needs_migration, upgrade_findings
-from dshconf.runtime.discovery import find_runtime
 from dshconf.runtime.semver import order
 from dshconf.syntax.limits import BOOT_SECONDS
 
@@ -46,7 +45,7 @@ def upgrade(session: Session, profile: str, live: bool = False, timeout: float =
     """Compare a profile on its runtime with the same one on `Options.upgrade_to`."""
     session.require_home(profile)
     before = session.inspect(profile)
-    target = session.measured(find_runtime(session.options.upgrade_to or " ", session.machine, source="--to"))
+    target = session.named_runtime(session.options.upgrade_to or "", "--to")
     after = session.inspect(profile, runtime=target)
     old, new = (_side(side, mount_of(session, side, live, timeout, remember=False)) for side in (before, after))
     findings = [finding for finding in upgrade_findings(old, new) if finding.rule is not rules.NOT_JUDGED]

@@ -35,7 +35,7 @@ class Presenter:
 
     def __init__(self, session: Session, wording: type[Wording] = Wording, *, show_secrets: bool = False) -> None:
         self.session, self.secrets = session, session.secrets
-        self.wording, self.show_secrets = wording(session.options), show_secrets
+        self.wording, self.show_secrets = wording(session.options, session.known_release), show_secrets
         # By a file's text and not its name, since a later inspection may have read it after an edit.
         self._lines: dict[str, list[str]] = {}
         self._hidden: dict[tuple[str, int], list[tuple[int, int]]] = {}

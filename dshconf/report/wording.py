@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 import sys
 from collections.abc import Callable
 from functools import cached_property
 
+from dshconf.base.errors import DshconfError
 from dshconf.base.messages import Message, say
 from dshconf.base.options import Options
 from dshconf.base.remedies import EVERY_PROFILE, Command, DshCommand, Option
 from dshconf.fs.own_command import NAME, absolute_command, launcher, typed_command
 from dshconf.report.shell import shell_words
+from dshconf.runtime.installation import Runtime
+from dshconf.runtime.releases import LATEST
 
 _EDITS = ("set", "unset", "enable", "disable", "undo", "bundle", "preset", "mcp", "migrate")
 _WITHOUT_OVERLAYS = ("catalog", "new", "checkpoint", "checkpoints", "restore")
 _BOOTS = ("launch", "bisect", "verify", "doctor")
+_NAME_A_RUNTIME = ("runtime", "to", "from", "on")
 _READ_BY_CMD = re.compile(r'[&|<>^%"]')
 _IN_PYTHON = {
     "live": "live=True",
@@ -31,7 +36,8 @@ _IN_PYTHON = {
 class Wording:
     """Words messages for the command line and the terminal interface."""
 
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: Options, known_release: Callable[[str], Runtime | None]) -> None:
+        self._known_release = known_release
         self.options = options._replace(runtime=options.upgrade_to or options.runtime)
 
     @cached_property
@@ -63,6 +69,8 @@ class Wording:
     def arguments(self, command: Command, profile: str) -> list[str]:
         """List the words after `dshconf`, with each given option that the command takes."""
         given, name = self.options, command.name.partition(" ")[0]
+        if name == "runtimes":  # it is about no profile
+            return [name, *(word for option in command.options for word in _words(option))]
         kept = [Option("home", given.home)] if given.home and name != "catalog" else []
         kept += [Option("runtime", given.runtime)] if given.runtime else []
         if name not in _WITHOUT_OVERLAYS:
@@ -81,7 +89,7 @@ class Wording:
             kept += [Option("no-turn")] if tries and not given.turn and name != "doctor" else []
             kept += [Option("unsealed")] if tries and not given.sealed else []
         own = [Option("with-bundle", folder) for folder in given.bundle_folders if name == "check"]
-        options = [word for option in (*own, *command.options, *kept) for word in _words(option)]
+        options = [word for option in (*own, *command.options, *kept) for word in _words(self._pinned(option))]
         has_profile = name != "catalog" and command.profile != EVERY_PROFILE
         arguments = [command.profile or profile, *command.arguments] if has_profile else []
         if any(word.startswith("-") for word in arguments):
@@ -89,11 +97,26 @@ class Wording:
         rest = ["--", *command.app_arguments] if command.app_arguments else []
         return [*command.name.split(), *arguments, *options, *rest]
 
+    def _pinned(self, option: Option) -> Option:
+        """Name the version that `latest` stood for, since tomorrow it may be another."""
+        if option.name in _NAME_A_RUNTIME and option.value == LATEST and (release := self._known_release(LATEST)):
+            return option._replace(value=release.version)
+        return option
+
     def dsh_command(self, command: DshCommand) -> str:
         home, runtime = self.options.home, os.path.expanduser(self.options.runtime or "")
         is_program = os.path.isfile(runtime) and os.access(runtime, os.X_OK) and not runtime.endswith(".asar")
-        words = [os.path.abspath(runtime) if is_program else "dsh", *command.arguments]
-        return shell_words(words, dsh_home=home and os.path.abspath(os.path.expanduser(home)))
+        program = [os.path.abspath(runtime)] if is_program else self._release_program()
+        return shell_words([*program, *command.arguments], dsh_home=home and os.path.abspath(os.path.expanduser(home)))
+
+    def _release_program(self) -> list[str]:
+        """A dsh that was named by its version is seldom the one on PATH."""
+        if release := self._known_release(self.options.runtime or os.environ.get("DSHCONF_RUNTIME", "").strip()):
+            from dshconf.boot.process.command_line import dsh_program
+
+            with contextlib.suppress(DshconfError):
+                return [str(release.shim)] if release.shim and not release.is_wheel else dsh_program(release)
+        return ["dsh"]
 
 
 class PublicWording(Wording):
@@ -101,6 +124,9 @@ class PublicWording(Wording):
 
     def command(self, command: Command, profile: str, mask: Callable[[str], str] = str) -> str:
         return shell_words([NAME, *map(mask, self.arguments(command, profile))])
+
+    def _release_program(self) -> list[str]:
+        return ["dsh"]
 
 
 class PythonWording(Wording):

@@ -6,8 +6,9 @@ import contextlib
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 from dshconf.base.errors import DshconfError, reason_of, refusal
@@ -21,6 +22,7 @@ from dshconf.runtime.desktop_apps import DESKTOP_PROFILE, app_contents, app_fold
 from dshconf.runtime.files import File, Texts, list_dir, real
 from dshconf.runtime.installation import PACKAGE, Runtime
 from dshconf.runtime.layout import module_folders
+from dshconf.runtime.releases import LATEST, exact_version, releases_folder
 
 _WHEEL_MODULE = "deepseek_harness_runtime"
 _SMALL_FILE = 1 << 20  # shims and Windows launchers are smaller; a packed dsh is far larger
@@ -36,18 +38,13 @@ class _NotDshError(Exception):
 def find_runtime(
     given: str | os.PathLike[str] | None, machine: Machine, profile: str | None = None, *, source: str = "--runtime"
 ) -> Runtime:
-    """Find the runtime that was named, else that of the app which starts `profile`, else the first at hand."""
+    """Find the installation that was named, else that of the app which starts `profile`, else the first at hand.
+
+    It takes no version: `Session.named_runtime` does.
+    """
     source = source if given else "DSHCONF_RUNTIME"
-    if named := os.fspath(given or machine.environ.get("DSHCONF_RUNTIME", "").strip()):
-        path = machine.expand(named)
-        if os.path.basename(named) == named and not os.path.exists(path):
-            path = next(_on_path(named, machine), path)
-        try:
-            return _open(path, machine)
-        except _NotDshError as error:
-            hint = msg("give a dsh command, the wheel's executable, the folder of @deepseek-ai/dsh, or a desktop app")
-            message = msg("{option} names {path}, but {reason}", option=source, path=path, reason=error.reason)
-            raise refusal("no-runtime", message, hint) from None
+    if named := os.fspath(given or runtime_variable(machine)):
+        return runtime_in(_path_named(named, machine), machine, source)
     owner, passed_over = _owning_app(machine, profile)
     if owner:
         return owner
@@ -71,6 +68,50 @@ def find_runtime(
     raise refusal("no-runtime", message, hint)
 
 
+def runtime_variable(machine: Machine) -> str:
+    return machine.environ.get("DSHCONF_RUNTIME", "").strip()
+
+
+def runtime_in(path: Path, machine: Machine, source: str = "--runtime") -> Runtime:
+    try:
+        return _open(path, machine)
+    except _NotDshError as error:
+        hint = msg(
+            "give a dsh command, the wheel's executable, the folder of @deepseek-ai/dsh, a desktop app, "
+            "a whole version such as 0.1.5-rc.1, or `latest`"
+        )
+        message = msg("{option} names {path}, but {reason}", option=source, path=path, reason=error.reason)
+        raise refusal("no-runtime", message, hint) from None
+
+
+def release_named(name: str, machine: Machine) -> str | None:
+    """Return the version, or LATEST, that a name stands for. A path or a command of that name comes first."""
+    release = LATEST if name == LATEST else exact_version(name)
+    return release if release and not os.path.lexists(_path_named(name, machine)) else None
+
+
+def fetched_runtime(version: str, machine: Machine) -> Runtime | None:
+    """Return a version from the cache, unless it is missing or damaged."""
+    with contextlib.suppress(_NotDshError, DshconfError):
+        return _open(releases_folder(machine) / version, machine)
+    return None
+
+
+def runtime_at_hand(version: str, machine: Machine, named: Iterable[str | None] = ()) -> Runtime | None:
+    """Find a version without a network: in the cache, among the `named` installations, or in the usual places."""
+    if fetched := fetched_runtime(version, machine):
+        return fetched
+    paths = [_path_named(name, machine) for name in (*named, runtime_variable(machine)) if name]
+    for path in chain(paths, *(candidates for _, candidates in _usual_places(machine))):
+        with contextlib.suppress(_NotDshError, DshconfError):
+            runtime = _open(path, machine)
+            # A version must not switch to an app's own home, and an app's dsh starts only on a Node.js.
+            is_usable = not runtime.app or (runtime.node and runtime.machine.dsh_home() == machine.dsh_home())
+            if runtime.version == version and is_usable:
+                return runtime
+    return None
+
+
 def all_runtimes(machine: Machine) -> list[Runtime]:
     """Find every installation in the usual places, once."""
     found: dict[Path, Runtime] = {}
@@ -79,6 +120,13 @@ def all_runtimes(machine: Machine) -> list[Runtime]:
             runtime = _open(path, machine)
             found.setdefault(runtime.path, runtime)
     return list(found.values())
+
+
+def _path_named(name: str, machine: Machine) -> Path:
+    path = machine.expand(name)
+    if os.path.basename(name) == name and not os.path.exists(path):
+        return next(_on_path(name, machine), path)
+    return path
 
 
 def _owning_app(machine: Machine, profile: str | None) -> tuple[Runtime | None, Message]:

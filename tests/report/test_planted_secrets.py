@@ -96,6 +96,7 @@ RUNS = {
     "history": [(P,)],
     "undo": [(P, "--dry-run")],
     "profiles": [()],
+    "runtimes": [()],
     "new": [("copy", "--from", P, "--dry-run")],
     "bundle": [("add", P, "@deepseek-ai/dsh-experimental-ralph-bundle", "--dry-run")],
 }

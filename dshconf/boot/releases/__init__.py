@@ -1,0 +1,1 @@
+"""Fetches a release of dsh into the cache, with the user's own pip or npm."""
