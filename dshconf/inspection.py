@@ -24,7 +24,7 @@ from dshconf.runtime.roles import PRESET_ROSTER
 if TYPE_CHECKING:
     from builtins import property as fact  # mypy would let a cached_property be assigned to
 
-    from dshconf.explain.backups import SetAside
+    from dshconf.explain.backups import TakenByButton
     from dshconf.explain.why.lookup import WhyContext
     from dshconf.explain.why.missing_rows import UnloadedBundle
     from dshconf.home.preset_folders import PresetFolder
@@ -259,7 +259,7 @@ class Inspection:
         return installed_packages(self.stack)
 
     @fact
-    def set_aside(self) -> SetAside | None:
+    def set_aside(self) -> TakenByButton | None:
         """What the desktop app's recovery button took, as far as it is not back."""
         if not unmerged_backups(self.stack.profile):
             return None

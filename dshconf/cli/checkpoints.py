@@ -96,7 +96,7 @@ def report_command(
     profile: ProfileArgument,
     live: LiveOption = False,
     timeout: TimeoutOption = BOOT_SECONDS,
-    format: Annotated[Literal["markdown", "text", "json"], FORMAT] = "markdown",
+    format: Annotated[Literal["text", "json", "markdown"], FORMAT] = "markdown",
 ) -> None:
     """Print one Markdown page to post when you ask for help. It holds no secret, user name or private path."""
     from dshconf.operations.support_report import support_report

@@ -27,7 +27,7 @@ from dshconf.syntax.values import as_text, jsonable, value_at
 
 
 @dataclass(frozen=True)
-class SetAside:
+class TakenByButton:
     """What the button took."""
 
     backups: tuple[Layer, ...]  # the oldest first; merging that one merges the others too
@@ -74,7 +74,7 @@ def read_backup(stack: Stack, file: Path) -> Layer:
     return file_layer(PatchReader(stack.runtime, Texts()), "profile", file)
 
 
-def set_aside(stack: Stack, installed: Sequence[InstalledPackage]) -> SetAside | None:
+def set_aside(stack: Stack, installed: Sequence[InstalledPackage]) -> TakenByButton | None:
     """Return None if the button has left no backup, or if all that it took is back."""
     if stack.profile.problem or stack.selection.earlier_patches or not stack.selection.user_layers:
         return None
@@ -89,7 +89,7 @@ def set_aside(stack: Stack, installed: Sequence[InstalledPackage]) -> SetAside |
     bundles = unlisted_by_button(stack, installed, backups)
     if not (wanted or bundles):
         return None
-    return SetAside(tuple(wanted or backups[:1]), sum(missing.values()), tuple(bundles))
+    return TakenByButton(tuple(wanted or backups[:1]), sum(missing.values()), tuple(bundles))
 
 
 def unlisted_by_button(stack: Stack, installed: Sequence[InstalledPackage], backups: Sequence[Layer]) -> list[str]:

@@ -51,7 +51,10 @@ class Report:
     @property
     def ok(self) -> bool:
         """True where the command exits with 0: there is no error, no warning and nothing that was not judged."""
-        return all(finding.severity == "note" and finding.rule != rules.NOT_JUDGED.id for finding in self.findings)
+        return all(
+            finding.severity == "note" and rules.rule_of(finding.rule) is not rules.NOT_JUDGED
+            for finding in self.findings
+        )
 
 
 @result_of(ProfileVerdict)

@@ -13,7 +13,7 @@ from dshconf.base.messages import EMPTY, Message, either, listing, msg, quoted
 from dshconf.base.remedies import Command, Option
 from dshconf.composition.apply import Composition
 from dshconf.composition.rows import Row
-from dshconf.explain.backups import SetAside
+from dshconf.explain.backups import TakenByButton
 from dshconf.explain.why import missing_rows, possible_owners
 from dshconf.explain.why.answer import Answer, SubjectKind, WhyStep, all_steps
 from dshconf.explain.why.obstacles import Obstacle, obstacles, passed_steps
@@ -47,7 +47,7 @@ class WhyContext:
 class Earlier(NamedTuple):
     """The profile with all put back that the app's recovery button took."""
 
-    taken: SetAside
+    taken: TakenByButton
     mount: Mount
     context: WhyContext
 

@@ -10,7 +10,7 @@ from dshconf.base.messages import listing, msg
 from dshconf.composition.apply import Composition
 from dshconf.composition.layers import Layer
 from dshconf.composition.patches import inserted_rows
-from dshconf.explain.backups import SetAside
+from dshconf.explain.backups import TakenByButton
 from dshconf.explain.skips import SkipExplainer, skipped_events, swallowed
 from dshconf.mount.root_causes import Tracer
 from dshconf.mount.state import Mount, Stop
@@ -36,7 +36,7 @@ class UnloadedBundle:
                 pending += inserted_rows({"insert": plugins})
 
 
-def unread_backups(taken: SetAside | None) -> list[UnloadedBundle]:
+def unread_backups(taken: TakenByButton | None) -> list[UnloadedBundle]:
     """The rows of a patch that the app's recovery renamed are at hand as those of an unlisted bundle are."""
     return [UnloadedBundle(backup, taken.patch_finding(backup)) for backup in taken.backups] if taken else []
 

@@ -36,7 +36,7 @@ def by_files(inquiry: Inquiry[T]) -> T:
         return answer
 
 
-class _CancelledError(Exception):
+class _TrialCancelledError(Exception):
     """Raised inside a trial, which then ends dsh and clears its folder."""
 
 
@@ -108,7 +108,7 @@ class SideBySide(Generic[T]):
 
     def _tick(self, _: Progress) -> None:
         if self._cancelled.is_set():
-            raise _CancelledError
+            raise _TrialCancelledError
 
     def _finish(self, wanted: _Wanted, boot: Boot) -> None:
         from dshconf.boot.probe import observed

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from dshconf.boot.process.error_output import STACK_FRAME
 from dshconf.composition.layers import SCOPE
 from dshconf.plugins.entry_points import package_of
-from dshconf.rescue.logs.starts import Start
+from dshconf.rescue.logs.starts import LoggedStart
 
 # These go into suggested commands, so they hold nothing that a shell or an option parser would act on.
 PACKAGE = r"(?:@\w[\w.-]{0,100}/)?\w[\w.-]{0,100}"
@@ -41,7 +41,7 @@ _GENERATED_ID = re.compile(r"[0-9a-f]{8}|…")
 
 
 @dataclass(frozen=True)
-class Entry:
+class LoggedRow:
     """A row that did not start. `at` is the index of its line, and `error` runs on through its stack trace."""
 
     at: int
@@ -68,11 +68,11 @@ class Entry:
         return self.row or self.name or ""
 
 
-def read_entries(start: Start) -> list[Entry]:
+def read_entries(start: LoggedStart) -> list[LoggedRow]:
     """List each row once. Node.js repeats an error with each of its causes."""
     heads = list(_heads(start))[:_MOST_ENTRIES]
     page_begins = next((at for at, _ in start.matches(_PAGE)), len(start.lines))
-    entries: dict[tuple[str | None, str | None], Entry] = {}
+    entries: dict[tuple[str | None, str | None], LoggedRow] = {}
     for head in heads:
         entry = _with_error(start, head, min((other.at for other in heads if other.at > head.at), default=None))
         if entry.at >= page_begins or _OF_PAGE.search(entry.error):
@@ -85,7 +85,7 @@ def read_entries(start: Start) -> list[Entry]:
     return list(entries.values())
 
 
-def _heads(start: Start) -> Iterator[Entry]:
+def _heads(start: LoggedStart) -> Iterator[LoggedRow]:
     """Yield each entry with the part of its error that is on its own line."""
     is_waiting = is_listing = False
     for at, (_, text) in enumerate(start.lines):
@@ -96,36 +96,36 @@ def _heads(start: Start) -> Iterator[Entry]:
         is_listing = is_listing or "did not activate" in text
         if waiting:
             lacks = tuple(waiting["lacks"].split(", "))
-            yield Entry(at, waiting["row"], None, lacks=lacks, is_required=bool(waiting["required"]))
+            yield LoggedRow(at, waiting["row"], None, lacks=lacks, is_required=bool(waiting["required"]))
         elif package := _IN_TABLE.search(text):
             above = _TABLE_ROW.search(start.lines[at - 1].text) if at else None
             row = above["row"] if above else None
-            yield Entry(at, row, package["name"], is_required=bool(above and above["required"]))
+            yield LoggedRow(at, row, package["name"], is_required=bool(above and above["required"]))
         else:
             yield from _in_line(at, text, is_listing=is_listing)
 
 
-def _in_line(at: int, text: str, *, is_listing: bool) -> Iterator[Entry]:
+def _in_line(at: int, text: str, *, is_listing: bool) -> Iterator[LoggedRow]:
     preset = _PRESET.search(text)
     nested = list(_NESTED.finditer(text))
     found = nested[-1] if nested else _LISTED.search(text) or _UNRESOLVED.search(text)
     if not found and is_listing:
         found = _UNDER_HEADING.match(text)
     if found and not found["name"].startswith("cordis:"):
-        yield Entry(at, found["row"], found["name"], text[found.end() :], preset=preset[1] if preset else None)
+        yield LoggedRow(at, found["row"], found["name"], text[found.end() :], preset=preset[1] if preset else None)
     elif named := list(_BY_NAME.finditer(text)):  # a copy of the page may have them all on one line
         ends = [*(each.start() for each in named[1:]), len(text)]
         yield from (
-            Entry(at, None, each["name"], text[each.end() : end]) for each, end in zip(named, ends, strict=True)
+            LoggedRow(at, None, each["name"], text[each.end() : end]) for each, end in zip(named, ends, strict=True)
         )
     elif names := _ONLY_NAMES.search(text):
         for name in re.findall(r"[^\s,]+", names[1] or names[2]):
-            yield Entry(at, None, name, text[names.end() :])
+            yield LoggedRow(at, None, name, text[names.end() :])
     elif console := _IN_CONSOLE.search(text):
-        yield Entry(at, None, console["name"] or console["served"], text[console.start() :])
+        yield LoggedRow(at, None, console["name"] or console["served"], text[console.start() :])
 
 
-def _with_error(start: Start, head: Entry, next_head: int | None) -> Entry:
+def _with_error(start: LoggedStart, head: LoggedRow, next_head: int | None) -> LoggedRow:
     if head.lacks:
         return head
     if lacks := _LACKS.match(head.error.strip()):

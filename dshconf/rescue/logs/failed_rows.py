@@ -11,9 +11,9 @@ from dshconf.base.messages import Message, joined, listing, msg, plural
 from dshconf.boot.process.error_output import gist
 from dshconf.composition.layers import SCOPE
 from dshconf.mount.error_words import NOT_INJECTED, SERVICE_TAKEN
-from dshconf.rescue.logs.entries import PACKAGE, Entry
+from dshconf.rescue.logs.entries import PACKAGE, LoggedRow
 from dshconf.rescue.logs.files import in_system
-from dshconf.rescue.logs.starts import Start, quote
+from dshconf.rescue.logs.starts import LoggedStart, quote
 from dshconf.rescue.logs.steps import examine, or_mend, packages_in_paths, switch_off, unlist, without_plugin
 from dshconf.runtime.roles import RENAMED_KEYS, RENAMED_PLUGINS
 
@@ -30,7 +30,7 @@ _PRESET_FILE = re.compile(r"\(([^()\n]{1,300}agent\.cordis\.yml)\)")
 Cause = tuple[str, Message, Message | None]  # a rule, what is wrong, and the repair if it is not another release
 
 
-def explain_row(start: Start, entry: Entry) -> Finding:
+def explain_row(start: LoggedStart, entry: LoggedRow) -> Finding:
     is_fatal = entry.in_page or entry.preset or entry.is_required or start.did_start is False
     severity: Severity = "error" if is_fatal else "warning"
     if entry.is_dshs and entry.in_page:
@@ -51,20 +51,20 @@ def explain_row(start: Start, entry: Entry) -> Finding:
     return replace(finding, kills_page=entry.in_page)
 
 
-def title(entry: Entry) -> Message:
+def title(entry: LoggedRow) -> Message:
     if entry.row and entry.name and entry.row != entry.name:
         return msg('"{row}" ({package})', row=entry.row, package=entry.name)
     return msg('"{row}"', row=entry.label)
 
 
-def _said(entry: Entry) -> str:
+def _said(entry: LoggedRow) -> str:
     """The error's own words, up to its stack trace or to where Node.js repeats them."""
     lines = gist(entry.error.removeprefix("failed to import: ").partition("\n    at ")[0])
     first, *rest = lines or [""]
     return quote("\n".join([first, *(line for line in rest[:3] if line.lstrip().startswith("- "))]))
 
 
-def _in_plugin(entry: Entry) -> Cause:
+def _in_plugin(entry: LoggedRow) -> Cause:
     row, error = title(entry), entry.error
     if found := _NO_EXPORT.search(error):
         message = msg(
@@ -100,7 +100,7 @@ def _in_plugin(entry: Entry) -> Cause:
     return rule.id, msg("{row} fails: {error}", row=row, error=said), repair
 
 
-def _no_module(entry: Entry, module: str) -> Cause:
+def _no_module(entry: LoggedRow, module: str) -> Cause:
     row = title(entry)
     if module in (entry.name, entry.package):
         message = msg("{row} names a plugin that is not installed", row=row)
@@ -115,11 +115,11 @@ def _no_module(entry: Entry, module: str) -> Cause:
     return rules.UNREACHABLE_IMPORT.id, message, msg("install it again with `dsh plugin`, which brings what it needs")
 
 
-def _refused_config(entry: Entry) -> Message:
+def _refused_config(entry: LoggedRow) -> Message:
     return msg("the config of {row} is refused: {error}", row=title(entry), error=_said(entry))
 
 
-def _in_page(start: Start, entry: Entry) -> Cause:
+def _in_page(start: LoggedStart, entry: LoggedRow) -> Cause:
     plugin, error = entry.label, entry.error
     found = _BROWSER_MODULE.search(error)
     in_console = {match[1]: match for _, match in start.matches(_BROWSER_MODULE)} if "see console" in error else {}
@@ -138,7 +138,7 @@ def _in_page(start: Start, entry: Entry) -> Cause:
     return rule, msg("the web page does not load: {cause}", cause=cause), None
 
 
-def _of_dshs_row(start: Start, entry: Entry) -> Finding:
+def _of_dshs_row(start: LoggedStart, entry: LoggedRow) -> Finding:
     """None of dsh's own rows is to be switched off for a fault that lies elsewhere."""
     row, error = title(entry), entry.error
     in_paths = packages_in_paths(error)
@@ -173,14 +173,15 @@ def _of_dshs_row(start: Start, entry: Entry) -> Finding:
     if "invalid config" in error:
         return replace(_of_config(start, entry), row=entry.row)
     rule, message, repair = _in_plugin(entry)
-    hint = repair if repair and rule == rules.EXPRESSION_THROWS.id else examine(start)
+    hint = repair if repair and rules.rule_of(rule) is rules.EXPRESSION_THROWS else examine(start)
     return replace(start.finding(entry.at, rule, message, hint), row=entry.row)
 
 
-def _broken_by_plugins(start: Start, entry: Entry, in_paths: list[str]) -> Finding | None:
+def _broken_by_plugins(start: LoggedStart, entry: LoggedRow, in_paths: list[str]) -> Finding | None:
     rule, packages = rules.BROKEN_BY_PLUGIN.id, in_paths[:1]
-    if "client-modules: " in entry.error and (named := _UNSERVED.findall(entry.error)):
-        rule, packages = "unserved-browser-half", named
+    unserved = _UNSERVED.findall(entry.error) if "client-modules: " in entry.error else []
+    if unserved:
+        rule, packages = "unserved-browser-half", unserved
     elif named := _TYPERT.findall(entry.error):
         rule, packages = "refused-typert-manifest", named
     if not (packages := [name for name in dict.fromkeys(packages) if not name.startswith(SCOPE)]):
@@ -193,13 +194,13 @@ def _broken_by_plugins(start: Start, entry: Entry, in_paths: list[str]) -> Findi
         row=entry.label,
         error=_said(entry),
     )
-    if rule == "unserved-browser-half" and "not found" in entry.error:
+    if unserved and "not found" in entry.error:
         message = msg("the browser script of {plugins} is missing, so dsh has no page", plugins=listing(packages))
     hint = without_plugin(start, None, packages[0]) if len(packages) == 1 else unlist(start, *packages)
     return replace(start.finding(entry.at, rule, message, hint), package=packages[0])
 
 
-def _of_config(start: Start, entry: Entry) -> Finding:
+def _of_config(start: LoggedStart, entry: LoggedRow) -> Finding:
     message, step = _refused_config(entry), msg("correct the row's config")
     file, missing = _PRESET_FILE.search(entry.error), _MISSING_KEY.search(entry.error)
     for (plugin, old), new in RENAMED_KEYS.items():

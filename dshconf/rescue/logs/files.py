@@ -14,8 +14,8 @@ from dshconf.composition.layers import SCOPE
 from dshconf.home import credentials, saved_settings
 from dshconf.mount.error_words import OTHER_DRIVE
 from dshconf.mount.failed_turn import START_ON_DRIVE_C
-from dshconf.rescue.logs.entries import PACKAGE, ROW, Entry
-from dshconf.rescue.logs.starts import Start, quote
+from dshconf.rescue.logs.entries import PACKAGE, ROW, LoggedRow
+from dshconf.rescue.logs.starts import LoggedStart, quote
 from dshconf.rescue.logs.steps import or_mend, packages_in_paths, unlist, without_plugin
 from dshconf.secrets.masking import MASK
 from dshconf.syntax.causes import explain
@@ -50,13 +50,13 @@ _DAMAGED_STORE = re.compile(r"unit '[^'\n]{1,100}': [^\n]{0,100}(?:JSON|malforme
 _SETTINGS = re.compile(r"settings-file: [^\n]{0,400}?settings\.yaml")
 
 
-def bundle_faults(start: Start) -> Iterator[tuple[Entry, Finding]]:
+def bundle_faults(start: LoggedStart) -> Iterator[tuple[LoggedRow, Finding]]:
     """Yield the bundles and rows that dsh refused or left out, each with an entry that others may wait for."""
     for at, found in start.matches(_BUNDLE):
         bundle, text = found[2], start.lines[at].text
         severity: Severity = "warning" if found[1] == "skipping " else "error"
         rule, message, hint = _of_bundle(start, bundle, text)
-        yield Entry(at, None, bundle), replace(start.finding(at, rule, message, hint, severity), package=bundle)
+        yield LoggedRow(at, None, bundle), replace(start.finding(at, rule, message, hint, severity), package=bundle)
     for at, found in start.matches(_GATED_ROW):
         if not (gate := INCOMPATIBLE.search(start.lines[at].text)):
             continue
@@ -67,7 +67,7 @@ def bundle_faults(start: Start) -> Iterator[tuple[Entry, Finding]]:
             message = joined([msg("the profile has a copy of its own of {package}", package=package), message], ": ")
             hint = or_mend(start, msg("remove that copy, or the plugin that depends on it"))
         finding = start.finding(at, rule, message, hint, "warning")
-        yield Entry(at, found["row"], package), replace(finding, package=package, row=found["row"])
+        yield LoggedRow(at, found["row"], package), replace(finding, package=package, row=found["row"])
 
 
 def _gated(gate: re.Match[str]) -> Message:
@@ -79,7 +79,7 @@ def _gated(gate: re.Match[str]) -> Message:
     )
 
 
-def _of_bundle(start: Start, bundle: str, text: str) -> tuple[str, Message, Message]:
+def _of_bundle(start: LoggedStart, bundle: str, text: str) -> tuple[str, Message, Message]:
     if gate := INCOMPATIBLE.search(text):
         return rules.INCOMPATIBLE_VERSION.id, _gated(gate), without_plugin(start, None, bundle)
     if "cannot resolve profile bundle" in text:
@@ -97,13 +97,13 @@ def _of_bundle(start: Start, bundle: str, text: str) -> tuple[str, Message, Mess
     return rule.id, message, without_plugin(start, None, bundle)
 
 
-def file_faults(start: Start) -> Iterator[Finding]:
+def file_faults(start: LoggedStart) -> Iterator[Finding]:
     """Yield the faults of patches, manifests and .env files, each of which stops dsh before any row starts."""
     for finding in _file_faults(start):
         yield replace(finding, is_fatal=True)
 
 
-def _file_faults(start: Start) -> Iterator[Finding]:
+def _file_faults(start: LoggedStart) -> Iterator[Finding]:
     for at, found in start.matches(_BAD_YAML):
         yield _in_file(start, at, found[1], *_bad_yaml(start, at, quote(found[1]), found[2]))
     for at, found in start.matches(_NO_LIST):
@@ -137,16 +137,16 @@ def _file_faults(start: Start) -> Iterator[Finding]:
         yield start.finding(at, "unknown-profile", message, msg("correct the name, or DSH_HOME"))
 
 
-def _in_file(start: Start, at: int, file: str, rule: str, message: Message, step: Message) -> Finding:
+def _in_file(start: LoggedStart, at: int, file: str, rule: str, message: Message, step: Message) -> Finding:
     """A bundle's file is not the user's to mend."""
     if not (bundles := packages_in_paths(file)):
         return start.finding(at, rule, message, or_mend(start, step))
-    if rule == rules.MISSING_FILE.id:
+    if rules.rule_of(rule) is rules.MISSING_FILE:
         rule = rules.BUNDLE_PATCH_MISSING.id
     return replace(start.finding(at, rule, message, without_plugin(start, None, bundles[0])), package=bundles[0])
 
 
-def _bad_yaml(start: Start, at: int, file: str, complaint: str) -> tuple[str, Message, Message]:
+def _bad_yaml(start: LoggedStart, at: int, file: str, complaint: str) -> tuple[str, Message, Message]:
     """Put the lines that the parser quotes back in their places, so that they are explained as the file would be."""
     position = _POSITION.search(complaint)
     if not position:
@@ -166,7 +166,7 @@ def _bad_yaml(start: Start, at: int, file: str, complaint: str) -> tuple[str, Me
     return error.rule_id, message, error.hint
 
 
-def in_system(start: Start, at: int, error: str) -> Finding | None:
+def in_system(start: LoggedStart, at: int, error: str) -> Finding | None:
     """Explain an error by a port, a file of the home or the version of Node.js, whichever row met it."""
     if found := _PORT.search(error):
         message = msg("dsh cannot listen on port {port}, which is in use or reserved", port=found[2])

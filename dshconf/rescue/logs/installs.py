@@ -10,7 +10,7 @@ from dshconf.base.findings import Finding
 from dshconf.base.messages import Message, msg
 from dshconf.base.remedies import dsh_plugin
 from dshconf.rescue.logs.files import INCOMPATIBLE
-from dshconf.rescue.logs.starts import Start, quote
+from dshconf.rescue.logs.starts import LoggedStart, quote
 
 _ERROR = re.compile(r"(?<!WARN )\bERR_PNPM_(\w+)\]? *")
 _NO_PNPM = re.compile(r"pnpm (?:was )?not found|'pnpm' (?:is not recognized|不是内部)|spawn pnpm ENOENT")
@@ -25,7 +25,7 @@ _DECIDE_BUILDS = msg(
 _CHECK_NETWORK = msg("check the network, the proxy and pnpm's registry, then try again")
 
 
-def install_fault(start: Start) -> Finding | None:
+def install_fault(start: LoggedStart) -> Finding | None:
     for at, _ in start.matches(_NO_PNPM):
         return start.finding(at, "no-pnpm", msg("`dsh plugin` needs pnpm, which is missing"), msg("install pnpm"))
     for at, found in start.matches(_REJECTED):
@@ -57,7 +57,7 @@ def _drawn_cause(text: str) -> str:
     return re.split(r"\n *(?:help|dsh): ", deepest)[0]
 
 
-def _without_code(start: Start, failed_at: int) -> Finding | None:
+def _without_code(start: LoggedStart, failed_at: int) -> Finding | None:
     for at, found in start.matches(_NO_NETWORK):
         message = msg("`dsh plugin` failed, since pnpm cannot reach a server: {error}", error=quote(found.string))
         return start.finding(at, "install-failed", message, _CHECK_NETWORK)
@@ -71,7 +71,7 @@ def _without_code(start: Start, failed_at: int) -> Finding | None:
     return start.finding(failed_at, "install-failed", message, msg("read {file} in its place", file=quote(file)))
 
 
-def _cause(start: Start, code: str, said: str) -> tuple[Message | str, Message]:
+def _cause(start: LoggedStart, code: str, said: str) -> tuple[Message | str, Message]:
     if code == "ADDING_TO_ROOT":
         cause = msg("this pnpm takes the profile for the root of a workspace")
         return cause, msg("run the same command with `-w` after `add`, or install a newer pnpm")

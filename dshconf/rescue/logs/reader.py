@@ -11,12 +11,12 @@ from dshconf.base.messages import Message, joined, msg, verbatim
 from dshconf.base.remedies import Command
 from dshconf.boot.process.error_output import STACK_FRAME, gist
 from dshconf.composition.layers import SCOPE
-from dshconf.rescue.logs.entries import Entry, read_entries
+from dshconf.rescue.logs.entries import LoggedRow, read_entries
 from dshconf.rescue.logs.failed_rows import explain_row
 from dshconf.rescue.logs.files import bundle_faults, file_faults, in_system
 from dshconf.rescue.logs.installs import install_fault
 from dshconf.rescue.logs.lines import printed_lines
-from dshconf.rescue.logs.starts import Start, last_start, quote
+from dshconf.rescue.logs.starts import LoggedStart, last_start, quote
 from dshconf.rescue.logs.steps import examine, packages_in_paths
 from dshconf.rescue.logs.turns import turn_faults
 from dshconf.rescue.logs.waiting_rows import with_waiting_rows
@@ -63,7 +63,7 @@ def _packages(finding: Finding) -> list[str]:
     return named + [bundle for command in removals for bundle in command.arguments]
 
 
-def _causes(start: Start) -> list[Finding]:
+def _causes(start: LoggedStart) -> list[Finding]:
     if install := install_fault(start):
         return [install]
     entries = read_entries(start)
@@ -83,7 +83,7 @@ def _causes(start: Start) -> list[Finding]:
     return sorted(by_message.values(), key=lambda finding: RANK[finding.severity])
 
 
-def _uncaught(start: Start, entries: list[Entry]) -> list[Finding]:
+def _uncaught(start: LoggedStart, entries: list[LoggedRow]) -> list[Finding]:
     """Explain an error that no row is listed for, by its words or by the plugin whose code it came through."""
     listed = {at for entry in entries for at in range(entry.at, entry.at + entry.error.count("\n") + 2)}
     if start.did_start is False:
@@ -98,13 +98,13 @@ def _uncaught(start: Start, entries: list[Entry]) -> list[Finding]:
                 break
             error += "\n" + line.text
         if plugins := [name for name in packages_in_paths(error) if not name.startswith(SCOPE)]:
-            return [replace(explain_row(start, Entry(at, None, plugins[0], error)), severity="error")]
+            return [replace(explain_row(start, LoggedRow(at, None, plugins[0], error)), severity="error")]
         if finding := in_system(start, at, error):
             return [finding]
     return []
 
 
-def _no_known_cause(start: Start, lesser: list[Finding]) -> Finding:
+def _no_known_cause(start: LoggedStart, lesser: list[Finding]) -> Finding:
     """Quote the lines that tell most. A log without a failure is no proof that dsh works."""
     known = {finding.location for finding in lesser}
     fit = set(gist("\n".join(line.text for line in start.lines).replace("[cause]:", "")))

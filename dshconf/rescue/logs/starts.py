@@ -71,7 +71,7 @@ _VERSION = re.compile(
 
 
 @dataclass(frozen=True)
-class Start:
+class LoggedStart:
     """The lines of one start of dsh. `name` is what the log is called."""
 
     name: str
@@ -97,7 +97,7 @@ class Start:
         return Finding(rule, severity, message, hint, self.place(at))
 
 
-def last_start(lines: list[LogLine], name: str) -> Start:
+def last_start(lines: list[LogLine], name: str) -> LoggedStart:
     beginning = _last_beginning(lines)
     follows_another = any(_event(line.text) or _ERROR.match(line.text) for line in lines[:beginning])
     lines = lines[beginning:]
@@ -109,7 +109,7 @@ def last_start(lines: list[LogLine], name: str) -> Start:
     if not profile and any(map(_MAKERS_APP.match, texts)):
         profile = DESKTOP_PROFILE
     profile = profile and _profile_name(profile)
-    return Start(name, lines, profile, _first(_VERSION, texts), _did_start(texts), follows_another)
+    return LoggedStart(name, lines, profile, _first(_VERSION, texts), _did_start(texts), follows_another)
 
 
 def _last_beginning(lines: list[LogLine]) -> int:

@@ -9,7 +9,7 @@ from dshconf.base.messages import Message, either, listing, msg, plural
 from dshconf.base.remedies import Command, Option, in_backquotes
 from dshconf.home.releases import now_or_later
 from dshconf.rescue.logs.entries import PACKAGE
-from dshconf.rescue.logs.starts import Start
+from dshconf.rescue.logs.starts import LoggedStart
 
 _IN_PROFILE = re.compile(
     rf"/profiles/[^/\n]{{1,200}}/node_modules/"
@@ -23,20 +23,20 @@ def packages_in_paths(text: str) -> list[str]:
     return list(dict.fromkeys(_IN_PROFILE.findall(paths)))
 
 
-def doctor(start: Start, *, fix: bool = False) -> Command:
+def doctor(start: LoggedStart, *, fix: bool = False) -> Command:
     return Command("doctor", options=(Option("fix"),) if fix else (), profile=start.profile)
 
 
-def examine(start: Start) -> Message:
+def examine(start: LoggedStart) -> Message:
     return msg("to find what is at fault, run `{command}` on the machine that wrote the log", command=doctor(start))
 
 
-def or_mend(start: Start, step: Message) -> Message:
+def or_mend(start: LoggedStart, step: Message) -> Message:
     mend = msg("run `{command}` on the machine that wrote the log", command=doctor(start, fix=True))
     return either([step, mend])
 
 
-def unlist(start: Start, *bundles: str) -> Message:
+def unlist(start: LoggedStart, *bundles: str) -> Message:
     commands = (in_backquotes(Command("bundle remove", (name,), profile=start.profile)) for name in bundles)
     return plural(
         "take the bundle off the list with {commands}",
@@ -46,11 +46,11 @@ def unlist(start: Start, *bundles: str) -> Message:
     )
 
 
-def switch_off(start: Start, row: str) -> Message:
+def switch_off(start: LoggedStart, row: str) -> Message:
     return msg("switch it off with `{command}`", command=Command("disable", (row,), profile=start.profile))
 
 
-def without_plugin(start: Start, row: str | None, package: str | None, repair: Message | None = None) -> Message:
+def without_plugin(start: LoggedStart, row: str | None, package: str | None, repair: Message | None = None) -> Message:
     """Say how to go on without a plugin, and how to keep it.
 
     No command installs a release: a log does not show whether the package came from git, and has a namesake.

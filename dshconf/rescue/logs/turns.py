@@ -11,7 +11,7 @@ from dshconf.base.messages import Message, joined, msg
 from dshconf.mount import web_keys
 from dshconf.mount.error_words import BAD_REFERENCE, NOT_INJECTED, ROUTE_KEYS
 from dshconf.mount.provider_configs import ADD_KEY
-from dshconf.rescue.logs.starts import Start, quote
+from dshconf.rescue.logs.starts import LoggedStart, quote
 from dshconf.rescue.logs.steps import examine, or_mend
 from dshconf.runtime.roles import DEFAULT_KEY, RENAMED_PRESETS
 
@@ -38,14 +38,14 @@ _BY_SERVER = {
 Cause = tuple[str, Message, Message]  # a rule, what is wrong, and the next step
 
 
-def turn_faults(start: Start) -> Iterator[Finding]:
+def turn_faults(start: LoggedStart) -> Iterator[Finding]:
     for at, found in start.matches(_FAILURE):
         code, error = found["code"] or "", found.string[found.end() :]
         cause = _in_settings(start, code, error) or _at_server(code, error) or _by_plugin(start, code, error)
         yield start.finding(at, *cause)
 
 
-def _in_settings(start: Start, code: str, error: str) -> Cause | None:
+def _in_settings(start: LoggedStart, code: str, error: str) -> Cause | None:
     if found := _NO_PRESET.search(error):
         message = msg('the preset "{name}" does not exist, so no session can start with it', name=quote(found[1]))
         step = msg("choose another default preset")
@@ -91,7 +91,7 @@ def _at_server(code: str, error: str) -> Cause | None:
     return None
 
 
-def _by_plugin(start: Start, code: str, error: str) -> Cause:
+def _by_plugin(start: LoggedStart, code: str, error: str) -> Cause:
     rule, said = rules.TURN_FAILS.id, quote(error)
     if "source kind" in error:
         message = msg("a plugin that the log does not name adds a message with a source kind that this dsh refuses")

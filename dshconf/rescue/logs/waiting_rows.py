@@ -10,20 +10,20 @@ from dataclasses import replace
 from dshconf.base import rules
 from dshconf.base.findings import Finding, Related, Severity
 from dshconf.base.messages import listing, msg, plural, quoted
-from dshconf.rescue.logs.entries import Entry
+from dshconf.rescue.logs.entries import LoggedRow
 from dshconf.rescue.logs.failed_rows import title
-from dshconf.rescue.logs.starts import Start
+from dshconf.rescue.logs.starts import LoggedStart
 from dshconf.rescue.logs.steps import examine, unlist, without_plugin
 from dshconf.runtime.catalog import shipped_file
 
-Culprit = tuple[Entry, Finding]
+Culprit = tuple[LoggedRow, Finding]
 _BASE_SERVICES = {"llm", "tools", "systemPrompt"}
 
 
-def with_waiting_rows(start: Start, culprits: list[Culprit], waiting: list[Entry]) -> list[Finding]:
+def with_waiting_rows(start: LoggedStart, culprits: list[Culprit], waiting: list[LoggedRow]) -> list[Finding]:
     """Return the culprits' findings with their victims, then one for each service that is missing for another cause."""
-    victims: dict[Culprit, list[Entry]] = {culprit: [] for culprit in culprits}
-    unexplained: dict[tuple[str, ...], list[Entry]] = {}
+    victims: dict[Culprit, list[LoggedRow]] = {culprit: [] for culprit in culprits}
+    unexplained: dict[tuple[str, ...], list[LoggedRow]] = {}
     for entry in waiting:
         services = _first_missing(entry, waiting)
         if culprit := _culprit_for(entry, services, culprits):
@@ -56,7 +56,7 @@ def _stem(name: str) -> str:
     return re.sub(r"[\W_]", "", name.rpartition("/")[2].removeprefix("dsh-").lower()).removesuffix("s")
 
 
-def _may_provide(entry: Entry, service: str) -> bool:
+def _may_provide(entry: LoggedRow, service: str) -> bool:
     """dsh's table of waiting rows gives only ids, so those are matched by their likeness to a name."""
     if service in entry.lacks:
         return False
@@ -66,7 +66,7 @@ def _may_provide(entry: Entry, service: str) -> bool:
     return not entry.name and any(name.endswith(f"-{entry.row}") for name in providers)
 
 
-def _first_missing(entry: Entry, waiting: list[Entry]) -> tuple[str, ...]:
+def _first_missing(entry: LoggedRow, waiting: list[LoggedRow]) -> tuple[str, ...]:
     """Follow the services that a row lacks to those whose providers do not wait themselves."""
     services, first = list(entry.lacks[:20]), []
     for service in services:
@@ -78,7 +78,7 @@ def _first_missing(entry: Entry, waiting: list[Entry]) -> tuple[str, ...]:
     return tuple(sorted(first or entry.lacks))
 
 
-def _culprit_for(waiting: Entry, services: tuple[str, ...], culprits: list[Culprit]) -> Culprit | None:
+def _culprit_for(waiting: LoggedRow, services: tuple[str, ...], culprits: list[Culprit]) -> Culprit | None:
     for culprit in culprits:
         if any(_may_provide(culprit[0], service) for service in services):
             return culprit
@@ -96,11 +96,11 @@ def _words(*names: str | None) -> set[str]:
     return {word.lower() for word in words} - {"plugin", "client", "service"}
 
 
-def _are_plugins(rows: list[Entry]) -> bool:
+def _are_plugins(rows: list[LoggedRow]) -> bool:
     return all(entry.name and not entry.is_dshs for entry in rows)
 
 
-def _with_victims(start: Start, finding: Finding, victims: list[Entry]) -> Finding:
+def _with_victims(start: LoggedStart, finding: Finding, victims: list[LoggedRow]) -> Finding:
     if not victims:
         return finding
     message = plural(
@@ -116,11 +116,11 @@ def _with_victims(start: Start, finding: Finding, victims: list[Entry]) -> Findi
     return replace(finding, related=(*finding.related, Related(start.place(victims[0].at), message)))
 
 
-def _severity(start: Start, rows: list[Entry]) -> Severity:
+def _severity(start: LoggedStart, rows: list[LoggedRow]) -> Severity:
     return "error" if rows[0].in_page or start.did_start is False else "warning"
 
 
-def _lost_provider(start: Start, lost: dict[tuple[str, ...], list[Entry]]) -> Finding:
+def _lost_provider(start: LoggedStart, lost: dict[tuple[str, ...], list[LoggedRow]]) -> Finding:
     rows = sorted((entry for group in lost.values() for entry in group), key=lambda entry: entry.at)
     required = [services for services, group in lost.items() if any(entry.is_required for entry in group)]
     services = list(dict.fromkeys(service for group in required or lost for service in group))
@@ -138,7 +138,7 @@ def _lost_provider(start: Start, lost: dict[tuple[str, ...], list[Entry]]) -> Fi
     return replace(start.finding(rows[0].at, rule, message, hint, _severity(start, rows)), subject=services[0])
 
 
-def _waits(start: Start, services: tuple[str, ...], rows: list[Entry]) -> Finding:
+def _waits(start: LoggedStart, services: tuple[str, ...], rows: list[LoggedRow]) -> Finding:
     first = next((entry for entry in rows if set(entry.lacks) & set(services)), rows[0])
     direct = [entry for entry in rows if set(entry.lacks) & set(services)] or rows
     message = plural(

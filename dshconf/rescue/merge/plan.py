@@ -57,7 +57,7 @@ def plan_merge(summary: str, today: Inspection, old: OldState, read: ReadParts, 
     notices, now = list(old.notices), today
     proof: tuple[Finding, ...] = ()
     for patch in reversed(old.patches):
-        step = _Step(now, patch, old, read)
+        step = _PatchMerge(now, patch, old, read)
         sifted = sift(start(step.parts))
         tried = step.parts.for_trial(sifted.kept)
         text = step.merged_text(text, sifted.kept, tried)
@@ -79,7 +79,7 @@ def plan_merge(summary: str, today: Inspection, old: OldState, read: ReadParts, 
 
 
 @dataclass(frozen=True, eq=False)
-class _Step:
+class _PatchMerge:
     """The merge of one old patch."""
 
     today: Inspection
