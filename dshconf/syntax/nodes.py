@@ -18,6 +18,7 @@ from dshconf.syntax.values import KeyPath, as_text
 # What js-yaml takes as ordinary text, but libyaml refuses or takes for a line break.
 _FOREIGN = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]")
 _TO_DASH = re.compile(r"(?:\s|[#][^\r\n]*+|[&!]\S*+)*+-")
+_COLON_IN_WORD = re.compile(r"(?<=\w):(?=[\w/\\])")
 _TO_COLON = re.compile(r"(?:\s|#[^\r\n]*+)*+:")
 
 
@@ -67,6 +68,14 @@ class Node:
 def yaml_nodes(text: str) -> Node:
     """Parse YAML text without a BOM into nodes, or raise UnreadableError."""
     text = _FOREIGN.sub("x", text)
+    try:
+        return _root(text)
+    except UnreadableError:
+        # Unlike js-yaml, libyaml refuses an unquoted URL inside brackets. Only the places of values matter here.
+        return _root(_COLON_IN_WORD.sub("x", text))
+
+
+def _root(text: str) -> Node:
     stream = parse_events(text)
     next(stream)
     if type(next(stream)) is events.StreamEndEvent:

@@ -116,6 +116,40 @@ def test_plain_dsh_has_what_worked_and_undo_gives_back_every_byte(box, model):
 
 
 @pytest.mark.boot
+def test_a_returning_bundle_takes_no_tool_from_a_newer_one(box, model):
+    plugins = {"earlier": source("shared_tool"), "good": source("good_tool")}
+    backup = pressed(box, NO_TODO, plugins, "headless")
+    install(
+        box,
+        "newer",
+        "await new Promise(go => setTimeout(go, 300))" + source("shared_tool", "new_tool"),
+        profile="headless",
+    )
+    box.profile("headless", [*HEADLESS, "newer"], dependencies=dict.fromkeys([*plugins, "newer"], "1.0.0"))
+    answer = merge(box, backup, profile="headless")
+    assert added_bundles(box, "headless") == ["good", "newer"]
+    assert "takes a name from newer" in json.dumps(notices(answer, "left-out"))
+    assert {"shared_tool", "new_tool", "good_tool"} <= plain_boot(box, "headless", model).tools
+
+
+def test_no_advice_is_about_the_rows_of_a_bundle_that_is_left_out(box):
+    backup = pressed(box, "[]\n", ["dud"])
+    box.bundle("desktop", "dud", [{"id": "agent-loop", "disabled": True}])
+    [about] = [each for each in notices(merge(box, backup), "left-out") if '"dud"' in each["message"]]
+    assert not about["hint"]
+
+
+@pytest.mark.parametrize("today", ["apiKeyEnv: A", "baseURL: http://127.0.0.1:1/v1"])
+def test_an_unquoted_address_in_brackets_does_not_stop_a_merge(box, today):
+    old = "- {id: llm-deepseek, config: {apiKeyEnv: A, baseURL: 'http://127.0.0.1:1/v1'}}\n"
+    backup = pressed(box, NO_TODO + old)
+    box.patch("desktop", f"- {{id: llm-deepseek, config: {{{today}}}}}\n")
+    merge(box, backup)
+    text = patch_text(box)
+    assert text.startswith(NO_TODO) and "apiKeyEnv: A" in text and "baseURL: http://127.0.0.1:1/v1" in text
+
+
+@pytest.mark.boot
 def test_desktop_is_tried_outside_its_app(box):
     backup = pressed(box, "[]\n", {"wrecker": CRASH})
     runtime, path = unpacked() / "@deepseek-ai/dsh", f"{node_folder()}{os.pathsep}{box.env['PATH']}"

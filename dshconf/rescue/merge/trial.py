@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
 from typing import get_args
 
 from dshconf.base.errors import DshconfError
@@ -16,8 +17,9 @@ from dshconf.explain.plugins import PluginStatus
 from dshconf.mount.observed import with_boot
 from dshconf.mount.state import Mount
 from dshconf.mount.taken_rows import rows_of
+from dshconf.rescue.bisect.minimize import find_faults
 from dshconf.rescue.bisect.run import protecting
-from dshconf.rescue.bisect.search import doubts, search
+from dshconf.rescue.bisect.search import Culprit, doubts, search
 from dshconf.rescue.bisect.trials import Trials
 from dshconf.rescue.bisect.verdict import Verdict
 from dshconf.rescue.launch.salvage import known_to_be_fatal, left_out
@@ -40,7 +42,7 @@ def sift(trials: Trials) -> Sifted:
     precious = protecting(parts, get_args(Kind))
     culprits = known_to_be_fatal(parts, precious)
     kept = [piece for piece in parts.pieces.all if all(piece is not culprit.dropped for culprit in culprits)]
-    notices = [left_out(culprit) for culprit in culprits]
+    notices = [_left_out(culprit) for culprit in culprits]
     if not kept:
         return Sifted((), tuple(notices))
     stack = parts.sound.stack
@@ -54,11 +56,19 @@ def sift(trials: Trials) -> Sifted:
         if found.stock:
             raise DshconfError(*_fails_anyway(found.stock), *doubts(trials))
         assert found.rest
-        notices += map(left_out, found.culprits)
+        notices += map(_left_out, found.culprits)
         kept = [piece for piece in kept if all(piece is not culprit.dropped for culprit in found.culprits)]
-        tried = parts.for_trial(kept)
-        mount = with_boot(tried.mount, found.rest.boot) if found.rest.boot else tried.mount
-        failing = {status.name: status for status in plugin_states(tried, mount) if status.cause}
+        mount, failing = _outcome(trials, kept)
+        if takers := _takers(trials, kept, precious):
+            for piece, victim in takers.items():
+                message = msg(
+                    "left out {piece}, since it takes a name from {plugin}, which works today",
+                    piece=piece.label,
+                    plugin=victim,
+                )
+                notices.append(notice("left-out", message))
+                kept.remove(piece)
+            continue
         dead = [piece for piece in kept if piece.kind == "bundle" and _is_dead(failing.get(piece.layer.name), mount)]
         if not dead:
             return Sifted(tuple(kept), tuple(notices), (*_proof(trials, found.rest), *_still_failing(failing)))
@@ -66,6 +76,35 @@ def sift(trials: Trials) -> Sifted:
             reason = failing[piece.layer.name].reason
             notices.append(notice("left-out", msg("left out {piece}: {reason}", piece=piece.label, reason=reason)))
             kept.remove(piece)
+
+
+def _left_out(culprit: Culprit) -> Finding:
+    """The advice on a bundle is about its rows, which the profile will not have."""
+    finding = left_out(culprit)
+    return replace(finding, hint=EMPTY) if culprit.dropped.kind == "bundle" else finding
+
+
+def _outcome(trials: Trials, chosen: Collection[Piece]) -> tuple[Mount, dict[str, PluginStatus]]:
+    """Return the rows as a trial has them, and the plugins that fail in it."""
+    tried, boot = trials.parts.for_trial(chosen), trials.of(frozenset(chosen)).boot
+    mount = with_boot(tried.mount, boot) if boot else tried.mount
+    return mount, {status.name: status for status in plugin_states(tried, mount) if status.cause}
+
+
+def _takers(trials: Trials, kept: Sequence[Piece], precious: Collection[Piece]) -> dict[Piece, str]:
+    """Find the returning plugins that take a tool or a service from one of today's, each with that one's name."""
+    today = trials.parts.for_trial(())
+    todays = {status.name for status in plugin_states(today, today.mount)}
+    suspects = [piece for piece in kept if piece.kind != "entry" and piece not in precious]
+    base = frozenset(kept).difference(suspects)
+
+    @cache
+    def losers(chosen: frozenset[Piece]) -> set[str]:
+        _, failing = _outcome(trials, base | chosen)
+        found = {name for name, status in failing.items() if status.cause and status.cause.rule.is_clash} & todays
+        return found - _outcome(trials, base)[1].keys() if found else found
+
+    return {fault.dropped: min(losers(frozenset(fault.pieces))) for fault in find_faults(suspects, losers)}
 
 
 def _is_dead(status: PluginStatus | None, mount: Mount) -> bool:
