@@ -32,7 +32,8 @@ that mark: with several profiles it exits with 2 and lists them. `doctor` examin
 none is in use.
 
 A first argument that is a profile's name is always the profile, and one that looks like a misspelt name is refused.
-With `--profile`, no argument is the profile: `why web --profile sdk` asks about the row `web`. To leave the profile
+With `--profile`, no argument is the profile: `why web --profile sdk` asks about the row `web`. If
+`enable` or `disable` names no profile, a later row with a profile's name is refused. To leave the profile
 out of `launch` or `mcp add`, put `--` before the words that they pass on.
 
 | Exit | Means |

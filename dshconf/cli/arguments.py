@@ -75,6 +75,10 @@ def share_out(session: Session, context: Any, named: str | None, *, writes: bool
     elif named is None and _starts_with_profile(session, words, first, slots, writes=writes):
         profile, rest = rest[0], rest[1:]
     _check_count(rest, slots, None if named is not None else profile)
+    if profile is None and writes and [slot.name for slot in slots] == ["row", "more"]:
+        from dshconf.operations.first_word import refuse_late_profile
+
+        refuse_late_profile(session, rest[1:])
     values = {}
     for place, slot in enumerate(slots):
         if slot.nargs == -1:

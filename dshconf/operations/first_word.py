@@ -57,6 +57,14 @@ def stands_for_profile(session: Session, word: str, kind: str, *, is_needed: boo
     return word not in names and not _misspelt(word, names)
 
 
+def refuse_late_profile(session: Session, rows: Iterable[str]) -> None:
+    """`disable tool-todo web` may name its profile last, and `web` is a row too."""
+    for word in rows:
+        if is_profile(session, word):
+            message = msg('"{name}" may mean the profile, or the row of that id', name=word)
+            raise refusal("which-profile", message, msg("name the profile with --profile NAME"))
+
+
 def _profiles(runtime: Runtime) -> set[str]:
     return {*profile_names(runtime.machine.dsh_home(), runtime), *COMING_PROFILES, DESKTOP_PROFILE}
 

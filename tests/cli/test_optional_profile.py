@@ -159,6 +159,12 @@ def test_a_typo_that_is_a_row_too_is_not_switched_off(box):
     assert "tool-web" in run(box, "disable tool-web --profile tool", status=0).stdout
 
 
+def test_a_profile_that_is_named_last_is_not_switched_off_as_a_row(one):
+    before = one.files()
+    assert "which-profile" in run(one, "disable tool-todo web", status=2).stderr
+    assert one.files() == before
+
+
 def test_a_misspelt_row_is_reported_as_a_row(one):
     before = one.files()
     assert 'did you mean "tool-web"?' in run(one, "disable tool-wbe --force", status=2).stderr
