@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import io
+import re
 import sys
+from collections import Counter
 from pathlib import Path
 from typing import IO
 
@@ -19,6 +21,10 @@ from dshconf.syntax import limits
 STANDARD_INPUT = "-"
 _LONGEST_INPUT = 1024 * limits.LOG_BYTES  # its lines are counted, and a device may never end
 _HEADER_BYTES = 2048
+# Windows PowerShell's `>` writes UTF-16, and a Chinese Windows saves text in GBK.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gb18030")
+_NEWLINES = (b"\n", b"\n\0", b"\0\n")
+_TO_WHOLE_CHARACTER = re.compile(rb"(?s)(?:..){0,2000}?(?=[\0\n ])|")
 
 
 def explain_log(session: Session, source: str) -> LogReading:
@@ -72,35 +78,27 @@ def _tail_of_file(name: str) -> tuple[str, int]:
 def _tail(stream: IO[bytes], name: str) -> tuple[str, int]:
     """Return the end of a stream as text, with the number of its first line."""
     data = stream.read(limits.LOG_BYTES)
-    encoding, size, skipped_lines = _wide_encoding(data), len(data), 0
-    newline = "\n".encode(encoding or "ascii")
+    size = len(data)
+    skipped: Counter[bytes] = Counter()
     while more := stream.read(limits.LOG_BYTES):
         size += len(more)
         if size > _LONGEST_INPUT:
             message = msg("the log {file} is larger than dshconf's limit of 1 GB", file=name)
             raise refusal("beyond-dshconf", message, msg("save its last lines in another file"))
-        cut = len(more) - len(more) % 2
-        skipped_lines += data.count(newline, 0, cut)
-        data = data[cut:] + more
-    text = data.decode(encoding, "replace") if encoding else _narrow_text(data)
+        data += more
+        whole = _TO_WHOLE_CHARACTER.match(data, len(more) - len(more) % 2)
+        assert whole
+        skipped.update({newline: data.count(newline, 0, whole.end()) for newline in _NEWLINES})
+        data = data[whole.end() :]
+    decoded = _decoded(data)
+    text = decoded.read()
     if size > len(data):  # the first line is only a piece, which may begin inside a secret
-        return text.partition("\n")[2], skipped_lines + 2
+        return text.partition("\n")[2], skipped["\n".encode(decoded.encoding)] + 2
     return text, 1
 
 
-def _wide_encoding(data: bytes) -> str | None:
-    """Windows PowerShell's `>` writes UTF-16."""
-    if data.startswith(b"\xff\xfe") or data[1:200:2].count(0) > len(data[:200]) // 4:
-        return "utf-16-le"
-    if data.startswith(b"\xfe\xff") or data[:200:2].count(0) > len(data[:200]) // 4:
-        return "utf-16-be"
-    return None
+def _decoded(data: bytes) -> io.TextIOWrapper:
+    import chardet
 
-
-def _narrow_text(data: bytes) -> str:
-    """A Chinese Windows saves text in GBK. UTF-8 that was cut off has only a few bad bytes."""
-    text = data.decode("utf-8", "replace")
-    if text.count("\ufffd") > 3:
-        with contextlib.suppress(UnicodeDecodeError):
-            return data.decode("gb18030")
-    return text
+    found = chardet.detect(data, max_bytes=limits.LOG_BYTES, include_encodings=_ENCODINGS, no_match_encoding="gb18030")
+    return io.TextIOWrapper(io.BytesIO(data), found["encoding"], errors="replace", newline="")

@@ -17,7 +17,8 @@ from dshconf.runtime.behaviours import WEB_BUNDLE
 from dshconf.runtime.files import File, Texts, is_file, list_dir
 
 DESKTOP_PROFILE = "desktop"
-_INSTALLED_AS = ("DeepSeek Harness", "DSH Desktop", "dsh-desktop", "dsh-plugin-desktop")
+APP_PLUGIN = "dsh-plugin-desktop"  # the package that the app of anywhere-labs is
+_INSTALLED_AS = ("DeepSeek Harness", "DSH Desktop", "dsh-desktop", APP_PLUGIN)
 
 
 class App(NamedTuple):

@@ -222,6 +222,44 @@ def test_secrets_are_masked_even_where_a_quotation_is_cut(secret, frame):
         assert "Zq81" not in said(read_log(frame.format("a " * padding + secret), "log"))
 
 
+@pytest.mark.parametrize(
+    "complaint",
+    [
+        "$.apiKey expected string but got 80418041 (at apiKey)",
+        'expected { env?: object } but got {"env":{"PIN":80418041}}',
+    ],
+)
+def test_a_value_that_a_schema_refuses_is_masked(complaint):
+    told = said(read_log(f"jotter ({NOTES}): ValidationError: invalid config:\n  - {complaint}\n", "log"))
+    assert "8041" not in told and complaint.partition(" but got")[0] in told
+
+
+def test_the_row_of_a_provider_that_failed_comes_before_the_model_that_is_missing():
+    text = (
+        "dsh: warning: 1 entry did not activate\n"
+        "llm-pi-ai (@deepseek-ai/dsh-llm-pi-ai): ValidationError: invalid config:\n  - $.providers expected object\n"
+        'dsh: NO_ADAPTER: no adapter registered for provider "gateway"\n'
+    )
+    first = read_log(text, "log").findings[0]
+    assert (first.rule_id, first.row) == ("invalid-config", "llm-pi-ai")
+
+
+def test_a_patch_in_utf_16_is_named_as_that():
+    text = "Error: dsh: failed to parse overlay /x/a.yml: YAMLException: null byte is not allowed in input (1:4)\n"
+    assert read_log(text, "log").findings[0].rule_id == "wrong-encoding"
+
+
+def test_the_app_itself_is_not_to_be_removed():
+    text = "Failed to load plugins\nfailed to apply loader entry 12ab34cd (dsh-plugin-desktop): no mode\n"
+    reading = read_log(text, "log")
+    assert reading.findings[0].kills_page and "dshconf doctor" in said(reading) and "bundle remove" not in said(reading)
+
+
+@pytest.mark.parametrize("line", ["bash: dsh: command not found", "Segmentation fault", "dsh : 无法加载文件 dsh.ps1"])
+def test_what_a_shell_says_of_dsh_counts_as_a_failure(line):
+    assert read_log(line, "log").findings[0].rule_id == "unknown-cause"
+
+
 def test_the_lines_that_a_parser_quotes_are_not_shown():
     text = (
         "Error: dsh: failed to parse overlay /x/cordis.patch.yml: YAMLException: bad indentation (3:11)\n\n"
@@ -309,6 +347,29 @@ def test_the_end_of_a_file_is_read_in_any_encoding(box, session, encoding, earli
     assert finding.location.line == earlier_lines + line
     assert "C:\\Users\\张 三\\.dsh\\cordis.patch.yml" in str(finding.message)
     assert [note.rule_id for note in session.waiting] == ["partial"] * bool(earlier_lines)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "gbk"])
+@pytest.mark.parametrize("shift", range(3))
+def test_a_long_log_may_be_cut_inside_a_character(box, session, encoding, shift):
+    text = "上面的插件话很多\n" * 70_000 + on_windows(LOGS["empty-patch"]).lstrip() + "." * shift
+    (finding,) = explain_log(session, str(box.write("cwd/log", text.encode(encoding)))).findings
+    assert "张 三" in str(finding.message)
+    assert text.split("\n")[finding.location.line - 1].startswith("Error")
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        SAVED["colours"](LOGS["typert"]).encode(),
+        b"\0" * 500 + b"\n" + LOGS["typert"].encode(),
+        LOGS["typert"].encode("utf-16")[:-1],
+        f"启动\n{LOGS['typert']}".encode() + "失败".encode("gbk"),
+    ],
+    ids=["colours", "padded", "cut", "mixed"],
+)
+def test_bytes_that_fit_no_encoding_are_read_all_the_same(box, session, data):
+    assert explain_log(session, str(box.write("cwd/log", data))).packages == [NOTES]
 
 
 def test_standard_input_is_read_as_bytes(session, monkeypatch):

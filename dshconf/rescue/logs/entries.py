@@ -10,6 +10,7 @@ from dshconf.boot.process.error_output import STACK_FRAME
 from dshconf.composition.layers import SCOPE
 from dshconf.plugins.entry_points import package_of
 from dshconf.rescue.logs.starts import LoggedStart
+from dshconf.runtime.desktop_apps import APP_PLUGIN
 
 # These go into suggested commands, so they hold nothing that a shell or an option parser would act on.
 PACKAGE = r"(?:@\w[\w.-]{0,100}/)?\w[\w.-]{0,100}"
@@ -61,7 +62,8 @@ class LoggedRow:
 
     @property
     def is_dshs(self) -> bool:
-        return (self.name or "").startswith(SCOPE)
+        """True for a part of dsh, or of the app that runs it."""
+        return (self.name or "").startswith(SCOPE) or self.package == APP_PLUGIN
 
     @property
     def label(self) -> str:

@@ -19,7 +19,7 @@ from dshconf.rescue.logs.starts import LoggedStart, quote
 from dshconf.rescue.logs.steps import or_mend, packages_in_paths, unlist, without_plugin
 from dshconf.secrets.masking import MASK
 from dshconf.syntax.causes import explain
-from dshconf.syntax.document import parser_error
+from dshconf.syntax.document import parser_error, utf16_error
 
 _BUNDLE = re.compile(rf'(skipping |cannot resolve )?profile bundle "({PACKAGE})"(?(1)| declares no)')
 _GATED_ROW = re.compile(rf'disabling profile plugin (?:row "(?P<row>{ROW})")?')
@@ -148,6 +148,9 @@ def _in_file(start: LoggedStart, at: int, file: str, rule: str, message: Message
 
 def _bad_yaml(start: LoggedStart, at: int, file: str, complaint: str) -> tuple[str, Message, Message]:
     """Put the lines that the parser quotes back in their places, so that they are explained as the file would be."""
+    if complaint.startswith("null byte"):
+        message = msg("{file} is probably saved as UTF-16, and dsh reads only UTF-8", file=file)
+        return rules.WRONG_ENCODING.id, message, utf16_error().hint
     position = _POSITION.search(complaint)
     if not position:
         message = msg("{file} is not valid YAML: {error}", file=file, error=quote(complaint))

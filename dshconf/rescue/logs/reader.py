@@ -20,9 +20,13 @@ from dshconf.rescue.logs.starts import LoggedStart, last_start, quote
 from dshconf.rescue.logs.steps import examine, packages_in_paths
 from dshconf.rescue.logs.turns import turn_faults
 from dshconf.rescue.logs.waiting_rows import with_waiting_rows
+from dshconf.runtime.roles import DEFAULT_ADAPTERS, MODEL_ROUTER
 
 _THROWN = re.compile(r"^error: |\b\w{0,40}Error(?: \[\w+\])?: |dsh[\w-]*: fatal ")
-_TELLING = re.compile(r"(?i)error|fail|fatal|cannot|exception|denied|refused|crash|panic|错误|失败|^dsh: (?!warning)")
+_TELLING = re.compile(
+    r"(?i)error|fail|fatal|cannot|exception|denied|refused|crash|panic|错误|失败|^dsh: (?!warning)"
+    r"|command not found|is not recognized|segmentation fault|^killed|无法|不是内部"  # what a shell says
+)
 _HEADING = re.compile(r"--- |\(no error-level|WARNING: Raw")
 _MOST_TELLING = 5
 
@@ -74,13 +78,22 @@ def _causes(start: LoggedStart) -> list[Finding]:
     taken = {finding.location for finding in about_rows}
     findings = [finding for finding in file_faults(start) if finding.location not in taken] + about_rows
     if not any(finding.is_fatal for finding in findings):
-        findings += [finding for finding in turn_faults(start) if finding.location not in taken]
+        in_turns = [finding for finding in turn_faults(start) if finding.location not in taken]
+        if any(finding.rule is rules.BAD_MODEL_ROUTE for finding in in_turns):
+            findings = _with_adapters_first(findings, entries)
+        findings += in_turns
     if not any(finding.severity == "error" for finding in findings):
         findings += _uncaught(start, entries)
     by_message: dict[Message, Finding] = {}
     for finding in findings:
         by_message.setdefault(finding.message, finding)
     return sorted(by_message.values(), key=lambda finding: RANK[finding.severity])
+
+
+def _with_adapters_first(findings: list[Finding], entries: list[LoggedRow]) -> list[Finding]:
+    """A model that cannot be used is most likely due to the row of its provider, if that has failed."""
+    adapters = {entry.row for entry in entries if entry.row and entry.name in (*DEFAULT_ADAPTERS, MODEL_ROUTER)}
+    return [replace(finding, severity="error") if finding.row in adapters else finding for finding in findings]
 
 
 def _uncaught(start: LoggedStart, entries: list[LoggedRow]) -> list[Finding]:

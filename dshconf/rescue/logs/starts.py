@@ -16,6 +16,8 @@ from dshconf.secrets.masking import Secrets, replace_spans
 from dshconf.secrets.passwords import written_spans
 
 _LONGEST_QUOTE = 300
+# dsh repeats a value that a schema refuses. It may be a password that was written without quotes, or a whole config.
+_REFUSED_VALUE = re.compile(r" but got (.+?)(?= \(at [^()]*\)(?: - |$)| - \$|$)")
 # A report holds one start, and tells of its failure several times.
 _REPORT = re.compile(r"WARNING: Raw diagnostics|source: (?:host|web-boot|renderer|main)$")
 _REPEATS = re.compile(r" +\[stack\]: \[Getter|--- auxiliary diagnostics")
@@ -174,6 +176,7 @@ def quote(text: str) -> str:
     line = " ".join(kept)[: 4 * _LONGEST_QUOTE].removesuffix(" {")
     # Paths and names of files look random to the search for passwords, and are what a reader needs most.
     spans = [span for span in written_spans(line) if "node_modules" not in line[slice(*span)]]
+    spans += [found.span(1) for found in _REFUSED_VALUE.finditer(line)]
     line = replace_spans(line, [*spans, *Secrets().spans(line)])
     if len(line) > _LONGEST_QUOTE:
         return line[:_LONGEST_QUOTE].rpartition(" ")[0] + " ..."
