@@ -235,6 +235,9 @@ def observe(
     if inspection.boot_errors:
         message = msg("dsh cannot start with these files, so no boot was tried")
         return inspection.mount, [notice("not-booted", message)]
+    if any(draft.missing for draft in inspection.stack.drafts):
+        message = msg("no boot was tried, since the bundle's folder lacks some of its dependencies")
+        return inspection.mount, [notice("not-booted", message)]
     damaged = damaged_files(inspection.mount)
     boot = probe(inspection.stack, timeout=timeout, page=page, damaged=damaged, on_progress=on_progress)
     return observed(inspection, boot, page=page)

@@ -44,7 +44,7 @@ def with_waiver(problem: Finding, inputs: MountInputs) -> Finding:
     if problem.rule is not rules.INCOMPATIBLE_VERSION or name is None:
         return problem
     layer = peek_bundle(stack, name)
-    if not (layer.bundle and layer.bundle.found):
+    if not (layer.bundle and layer.bundle.found) or any(draft.name == name for draft in stack.drafts):
         return problem
     if doom := bundle_doom(layer, inputs):
         message = without_waiver(problem.message, doom)

@@ -13,6 +13,7 @@ from dshconf.base.messages import joined, msg
 from dshconf.composition.layers import TELEMETRY_SWITCH, Kind, Layer, telemetry_layer
 from dshconf.fs.machine import Variables
 from dshconf.home.bundles import BundleLoader
+from dshconf.home.drafts import Draft, read_draft
 from dshconf.home.patch_files import PatchReader
 from dshconf.home.pending import NOTHING_PENDING, Pending
 from dshconf.home.profiles import PATCH_FILE, SETTINGS_FILE, ProfileFolder, read_profile
@@ -71,6 +72,7 @@ class Stack:
     exemptions: dict[str, list[str]]
     notices: tuple[Finding, ...]
     texts: Texts
+    drafts: tuple[Draft, ...] = ()  # of the selection's bundle folders
 
     @property
     def runtime(self) -> Runtime:
@@ -117,8 +119,16 @@ def load_stack(selection: Selection, texts: Texts | None = None, loaded: list[La
     reader = PatchReader(runtime, texts, selection.thorough)
     bundles = BundleLoader(reader, profile, exemptions, platform=selection.platform, env=dict(selection.env))
     layers = list(loaded or map(bundles.load, profile.bundles))
+    drafts = tuple(read_draft(folder, runtime, texts) for folder in selection.bundle_folders)
+    gates: list[Finding] = []
     for folder in () if loaded else selection.bundle_folders:
         unpublished = bundles.load_folder(folder)
+        if any(problem.rule is rules.INCOMPATIBLE_VERSION for problem in unpublished.problems):
+            # Its author hears of the gate, and also of all that the gate would hide.
+            gates += unpublished.problems
+            version = texts.optional_manifest(folder / "package.json").get("version")
+            exemptions[f"{unpublished.name}@{version}"] = [runtime.version]
+            unpublished = replace(bundles, waives_gate=True).load_folder(folder)
         listed = [unpublished if layer.name == unpublished.name else layer for layer in layers]
         layers = listed if unpublished in listed else [*layers, unpublished]
     layers += [file_layer(reader, "profile", file) for file in selection.earlier_patches]
@@ -134,8 +144,8 @@ def load_stack(selection: Selection, texts: Texts | None = None, loaded: list[La
     layers += [file_layer(reader, "overlay", file) for file in selection.overlays]
     if selection.inherited.get(TELEMETRY_SWITCH):
         layers.append(telemetry_layer())
-    notices = (*selection.runtime_notices, *profile.notices, *ignored, *_dead_links(layers), *_doubts(layers))
-    return Stack(selection, profile, tuple(layers), exemptions, notices, texts)
+    notices = (*selection.runtime_notices, *profile.notices, *ignored, *gates, *_dead_links(layers), *_doubts(layers))
+    return Stack(selection, profile, tuple(layers), exemptions, notices, texts, drafts)
 
 
 def _add_pending(selection: Selection, texts: Texts) -> None:

@@ -56,7 +56,7 @@ def judge(inspection: Inspection, mount: Mount | None = None, ignore: Collection
 
 
 def _pack(inspection: Inspection, folder: Path, files: list[str]) -> set[str]:
-    from dshconf.boot.trial_install.pnpm import packed_files
+    from dshconf.boot.pnpm import packed_files
 
     return packed_files(inspection.stack, folder, files)
 

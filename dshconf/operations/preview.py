@@ -46,7 +46,14 @@ class PreviewedPackage(NamedTuple):
     refused: bool  # dsh would not install it, so nothing changes
 
 
-@result(comparison=INLINE, profile=NOT_IN_JSON, command=NOT_IN_JSON, needs_preparing=NOT_IN_JSON, live=NOT_IN_JSON)
+@result(
+    comparison=INLINE,
+    profile=NOT_IN_JSON,
+    command=NOT_IN_JSON,
+    needs_preparing=NOT_IN_JSON,
+    needs_packing=NOT_IN_JSON,
+    live=NOT_IN_JSON,
+)
 class Preview(NamedTuple):
     """What a package would do to a profile."""
 
@@ -58,6 +65,7 @@ class Preview(NamedTuple):
     profile: str
     command: DshCommand  # installs it
     needs_preparing: bool  # the command works only after a step that a finding names
+    needs_packing: bool  # the command names an archive that `pnpm pack` has to make
     live: bool
 
 
@@ -115,6 +123,7 @@ def preview(session: Session, profile: str, package: str, live: bool, timeout: f
             profile,
             add_command(scratch),
             needs_preparing(scratch.fetched),
+            scratch.request.kind == "unpacked",
             live,
         )
     session.waiting[:] = [_real_finding(waiting, outwards) for waiting in session.waiting]
@@ -141,7 +150,7 @@ def _belongs(unverified: Unverified, name: str) -> bool:
 def _not_run(scratch: ScratchProfile) -> Iterator[Finding]:
     request, manifest = scratch.request, scratch.manifest
     scripts = [script for script in _INSTALL_SCRIPTS if isinstance(value_at(manifest, "scripts", script), str)]
-    if scripts and request.kind != "folder":  # pnpm runs none of a linked package
+    if scripts and request.kind != "link":  # pnpm runs none of a linked package
         message = msg(
             "{package} has scripts that preview did not run: {scripts}", package=request.name, scripts=listing(scripts)
         )

@@ -19,7 +19,7 @@ from dshconf.plugins.source_facts import IT, Defect, with_subject
 
 def import_defects(graph: ModuleGraph, entry: Script) -> Iterator[Defect]:
     """Walk the imports that always happen, nearest first. Of the runtime's files only the exports are read."""
-    if kind := _unloadable(entry):
+    if kind := _unloadable(graph, entry):
         reason = msg("{plugin} is {file}, and Node loads no {kind}", plugin=IT, file=entry.file.name, kind=kind)
         yield Defect("invalid-source", reason, msg("build it to JavaScript"), str(entry.file), 1)
         return
@@ -60,7 +60,7 @@ def _problem(
     if found.extension == "json" and not request.has_attributes:
         reason = msg('{plugin} imports "{name}" as if it were code', plugin=IT, name=name)
         return Defect("invalid-source", reason, msg("add `with {{ type: 'json' }}` to the import"))
-    if not request.has_attributes and (kind := _unloadable(found)):
+    if not request.has_attributes and (kind := _unloadable(graph, found)):
         reason = msg('{plugin} imports "{name}", and Node loads no {kind}', plugin=IT, name=name, kind=kind)
         return Defect("invalid-source", reason, msg("build the plugin to JavaScript"))
     return _missing_names(graph, request, found) if not graph.seems_to_export(found, request.names) else None
@@ -118,9 +118,10 @@ def _package_name(graph: ModuleGraph, script: Script, *, with_version: bool = Fa
     return script.file.name
 
 
-def _unloadable(script: Script) -> Message | None:
+def _unloadable(graph: ModuleGraph, script: Script) -> Message | None:
     """Name the kind of file that it is, if Node loads none of that kind."""
-    if script.is_typescript and "node_modules" in Path(str(script.file)).parts:
+    is_installed = "node_modules" in Path(str(script.file)).parts or graph.resolver.finder.draft_at(script.file)
+    if script.is_typescript and is_installed:
         return msg("TypeScript from node_modules")
     if script.declared == "not code" and script.extension not in ("wasm", "node", "json"):
         return msg(".{extension} files", extension=script.extension)

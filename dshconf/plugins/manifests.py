@@ -22,8 +22,8 @@ class BadManifestError(Exception):
 
 
 class Manifests:
-    def __init__(self, disk: WatchedDisk) -> None:
-        self.disk = disk
+    def __init__(self, disk: WatchedDisk, published: dict[str, Mapping]) -> None:
+        self.disk, self._published = disk, published
         self._read: dict[File, Mapping | BadManifestError] = {}
         self._files: dict[File, File] = {}
 
@@ -73,7 +73,7 @@ class Manifests:
                 cause = msg('the "{key}" of this package.json is not text', key=key)
                 fault = UnreadableError("invalid-json", cause, msg("put it in quotes"), 1)
                 return BadManifestError(file, fault, is_refused=True)
-        return value
+        return self._published.get(str(file), value)
 
 
 def _has_sound_outline(text: str) -> bool:

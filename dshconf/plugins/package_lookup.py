@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dshconf.fs.folders import resolved
+from dshconf.home.drafts import Draft
 from dshconf.home.stack import Stack
 from dshconf.plugins.manifests import Manifests
 from dshconf.plugins.profile_links import is_stand_in, own_bundles, profile_links
@@ -26,13 +27,14 @@ class LocatedPackage(NamedTuple):
 
 class PackageFinder:
     def __init__(self, stack: Stack, disk: WatchedDisk) -> None:
-        self.stack, self.disk, self.manifests = stack, disk, Manifests(disk)
+        self.stack, self.disk, self.manifests = stack, disk, Manifests(disk, stack.texts.published)
         self.profile = resolved(stack.profile.directory)
         self.profiles = resolved(stack.selection.home / "profiles")
-        self.drafts = [resolved(folder) for folder in stack.selection.bundle_folders]
 
     def find(self, name: str, start: File) -> LocatedPackage | None:
         """Find a package for a file in `start`, which has no links in its path. NODE_PATH plays no part."""
+        if drafted := self.draft_at(start):
+            return self._for_draft(name, *drafted)
         top = self._profile_of(start)
         folders = list(module_folders(start))
         if top is None:
@@ -44,9 +46,31 @@ class PackageFinder:
                     return found
             return None
         inner = [modules for modules in folders if Path(str(modules)).is_relative_to(top)]
-        if top in self.drafts:  # as if it were installed
-            inner, folders = [*folders, self.profile / "node_modules"], list(module_folders(self.profiles))
-        return self._first(name, inner) or self.lent(name) or self._first(name, folders)
+        found = self._first(name, inner) or (self._of_drafts(name) if top == self.profile else None)
+        return found or self.lent(name) or self._first(name, folders)
+
+    def draft_at(self, path: File) -> tuple[Draft, Path] | None:
+        """Return the draft with which a file would be installed, and the folder of the file's own package."""
+        for draft in self.stack.drafts:
+            if isinstance(path, Path) and (package := draft.package_at(path)):
+                # The home may lie in the draft's folder, and dsh in its node_modules.
+                inner = path.relative_to(package).parts
+                is_in_home = path.is_relative_to(self.profiles) and not package.is_relative_to(self.profiles)
+                if "node_modules" not in inner and not is_in_home:
+                    return draft, package
+        return None
+
+    def _for_draft(self, name: str, draft: Draft, package: Path) -> LocatedPackage | None:
+        """Of all that lies in a draft's node_modules, only what it depends on is there after an install."""
+        if name in draft.needs[package]:
+            return LocatedPackage(draft.needs[package][name])
+        if name in draft.missing:
+            return None
+        return LocatedPackage(draft.folder) if name == draft.name else self.find(name, self.profile)
+
+    def _of_drafts(self, name: str) -> LocatedPackage | None:
+        folders = (draft.folder if name == draft.name else draft.hoisted.get(name) for draft in self.stack.drafts)
+        return next((LocatedPackage(folder) for folder in folders if folder), None)
 
     def lent(self, name: str) -> LocatedPackage | None:
         """Find one of the declared dependencies of dsh, or else of the profile's bundles, however indirect."""
@@ -72,22 +96,19 @@ class PackageFinder:
         return profile_links(self.profile)
 
     def awaits_install(self, name: str, start: File) -> bool:
-        """Whether a bundle that is not installed yet declares this dependency, which would come with it."""
-        top = self._profile_of(start)
-        manifest = self.manifests.optional(top) if top and top in self.drafts else {}
-        kinds = ("dependencies", "optionalDependencies", "peerDependencies")
-        return any(value_at(manifest, kind, name) is not ABSENT for kind in kinds)
+        """Whether a package might come with those dependencies of a draft that its folder lacks."""
+        drafted = self.draft_at(start)
+        return bool(drafted and drafted[0].may_bring(name))
 
     def is_inside(self, folder: File) -> bool:
         """Whether dsh lends its packages to the files of this folder."""
-        return self._profile_of(folder) is not None
+        return bool(self.draft_at(folder) or self._profile_of(folder))
 
     def _profile_of(self, folder: File) -> Path | None:
         if not isinstance(folder, Path):
             return None
-        for top in (*self.drafts, self.profile):
-            if folder.is_relative_to(top):
-                return top
+        if folder.is_relative_to(self.profile):
+            return self.profile
         is_below = folder.is_relative_to(self.profiles)
         return self.profiles.joinpath(*folder.relative_to(self.profiles).parts[:1]) if is_below else None
 

@@ -103,6 +103,8 @@ class Packages:
             if heir := roles.RENAMED_PLUGINS.get(name):
                 hint = msg("the plugin is now {name}; `{command}` renames it", name=heir, command=MIGRATE)
             return _missing(name, msg('"{name}" is a library or a bundle, not a plugin', name=name), hint)
+        if any(package in draft.missing for draft in self.stack.drafts):
+            return replace(_opaque(name), kind="installed", hides_needs=True)
         facts = self._sources.of(name) if "\0" not in name else SourceFacts()
         return self._scanned("installed", name, facts) if facts.folder else self._absent(name, package)
 

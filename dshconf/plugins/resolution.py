@@ -82,7 +82,9 @@ class Resolver:
         """`written` is the import as the source has it, which for a `#name` stands for another `specifier`."""
         name, subpath = split_specifier(specifier)
         if name in (".", ".."):
-            return self._file(written, (join if by_require else url_join)(folder, specifier), is_lent, by_require)
+            file = (join if by_require else url_join)(folder, specifier)
+            self._check_is_packed(written, file, folder)
+            return self._file(written, file, is_lent, by_require)
         if specifier.startswith("file:///") and not by_require:
             return self._file(written, Path(url_path(specifier)), is_lent, by_require)
         if specifier.startswith(("bun:", "npm:", "jsr:", "http:", "https:")):
@@ -110,14 +112,14 @@ class Resolver:
                 return None
             raise self._absent(written, name, folder)
         manifest = self.manifests.of(found.folder)
-        file = exported_file(found.folder, manifest, subpath, conditions, self.disk.is_file)
-        if file is None or (found.is_lent and not is_lent and self._is_withheld(manifest, subpath)):
+        entry = exported_file(found.folder, manifest, subpath, conditions, self.disk.is_file)
+        if entry is None or (found.is_lent and not is_lent and self._is_withheld(manifest, subpath)):
             owner = self._dsh if found.is_lent else msg("the installed version")
             reason = msg(
                 '{plugin} imports "{name}", which {owner} does not export', plugin=IT, name=written, owner=owner
             )
             raise UnresolvedError(reason)
-        return self._file(written, file, is_lent or found.is_lent, by_require and not has_exports(manifest))
+        return self._file(written, entry, is_lent or found.is_lent, by_require and not has_exports(manifest))
 
     def _file(self, written: str, file: File, is_lent: bool, by_require: bool) -> Target | None:
         endings = MAIN_ENDINGS if by_require else ("",)
@@ -134,6 +136,13 @@ class Resolver:
             raise UnresolvedError(reason, msg("Node needs the file's full name, with its extension"))
         is_installed = "node_modules" in Path(str(file)).parts
         raise UnresolvedError(reason, REINSTALL if is_installed else msg("create it, or correct the import"))
+
+    def _check_is_packed(self, written: str, file: File, importer: File) -> None:
+        """A draft is installed without the folders around it, such as the rest of a monorepo."""
+        draft, package = self.finder.draft_at(importer) or (None, None)
+        if draft and package == draft.folder and not Path(str(file)).is_relative_to(draft.folder):
+            reason = msg('{plugin} imports "{name}", which lies outside its package', plugin=IT, name=written)
+            raise UnresolvedError(reason, msg("move that file into the package, or depend on the package that has it"))
 
     def _is_withheld(self, manifest: Mapping, subpath: str) -> bool:
         """Whether a proxy stands in for the package, which has only the sub-paths that `exports` spells out."""
@@ -167,6 +176,13 @@ class Resolver:
             reason = msg('{plugin} imports "{name}", which {dsh} does not have', plugin=IT, name=written, dsh=self._dsh)
             return UnresolvedError(reason)
         reason = msg('{plugin} imports "{name}", which is not installed', plugin=IT, name=written)
+        if finder.draft_at(folder):
+            reason = msg('{plugin} imports "{name}", which would not be installed with it', plugin=IT, name=written)
+            hint = msg(
+                'list {package} under "dependencies", since dsh installs neither devDependencies nor peers',
+                package=package,
+            )
+            return UnresolvedError(reason, hint)
         if not finder.is_inside(folder):
             return UnresolvedError(reason, msg("install it beside the plugin"))
         return UnresolvedError(reason, absent=package)

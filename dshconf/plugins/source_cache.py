@@ -15,7 +15,7 @@ from dshconf.runtime.files import real
 if TYPE_CHECKING:
     from dshconf.plugins.source_reader import SourceReader
 
-_CACHE = "plugin-sources-7"  # raise the number with every change to what is read, or to the words of a defect
+_CACHE = "plugin-sources-8"  # raise the number with every change to what is read, or to the words of a defect
 
 
 class Sources:
@@ -40,10 +40,15 @@ class Sources:
     @cached_property
     def _key(self) -> Any:
         stack, runtime = self.stack, self.stack.runtime
-        places = [runtime.root, stack.profile.directory, *stack.selection.bundle_folders]
+        places = [runtime.root, stack.profile.directory]
+        drafts = [
+            [draft.missing, [(str(folder), list(map(str, needs.items()))) for folder, needs in draft.needs.items()]]
+            for draft in stack.drafts
+        ]
         return [
             runtime.version,
             runtime.machine.environ.get("NODE_PATH"),
             [(str(place), str(real(place))) for place in (*places, *profile_links(stack.profile.directory))],
             own_bundles(stack),
+            drafts,
         ]

@@ -54,7 +54,7 @@ class SourceReader:
     def _package(self, name: str) -> LocatedPackage | None:
         """A bundle that is tried from a folder counts as installed."""
         listed = own_bundles(self.stack).get(name)
-        if listed and self.disk.real(Path(listed)) in self.finder.drafts:
+        if listed and any(draft.name == name for draft in self.stack.drafts):
             return LocatedPackage(Path(listed))
         own = self.stack.profile.directory / "node_modules" / name
         found = self.finder.find(name, self.finder.profile)

@@ -33,6 +33,8 @@ def preview_text(found: Preview, show: Presenter) -> list[Line]:
     step = msg("Nothing was installed. To install it, run `{command}`", command=found.command)
     if found.needs_preparing:
         step = msg("Nothing was installed. After the steps above, install it with `{command}`", command=found.command)
+    if found.needs_packing:
+        closing.append([say("Its package.json changes as it is packed, so run `pnpm pack` in its folder first.")])
     closing.append([show.hint(step)])
     meaning = summary_changes_text(summary_changes, show)
     return page(

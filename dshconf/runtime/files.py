@@ -135,6 +135,7 @@ class Texts:
     """Reads files and remembers them, so that an excerpt shows the very text that was judged."""
 
     seen: dict[str, str] = field(default_factory=dict)
+    published: dict[str, Mapping] = field(default_factory=dict)  # manifests that count as publishing rewrites them
     _json_lines: dict[str, dict[KeyPath, int]] = field(default_factory=dict)  # by text
 
     def read(self, file: File) -> str:
@@ -148,7 +149,7 @@ class Texts:
         value = read_json(self.read(file), file.name)
         if not isinstance(value, dict):
             raise not_an_object(file)
-        return value
+        return self.published.get(str(file), value)
 
     def optional_manifest(self, file: File) -> Mapping:
         try:

@@ -69,8 +69,8 @@ def test_the_row_may_inject_the_tools_service(box, model):
     assert (box.json("why", "headless", "greet")["available"], is_sent(box, model)) == (True, True)
 
 
-@pytest.mark.parametrize(("declared", "status"), [({"left-pad": "1"}, 0), ({}, 1)])
-def test_a_draft_bundle_needs_its_dependencies_declared_but_not_installed(box, declared, status):
+@pytest.mark.parametrize(("declared", "status"), [({"left-pad": "1"}, 2), ({}, 1)])
+def test_a_draft_bundle_is_broken_only_if_it_does_not_declare_what_it_lacks(box, declared, status):
     files = {"index.js": f"import 'left-pad'\n{WHOLE}"}
     folder = box.bundle("elsewhere", "kit", "- insert: [{id: kit, name: kit}]", files, dependencies=declared)
     box.dshconf("check", "headless", "--with-bundle", folder, status=status)

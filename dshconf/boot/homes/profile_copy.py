@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from dshconf.base.errors import DshconfError
 from dshconf.base.findings import Finding, Location
 from dshconf.base.messages import msg
 from dshconf.boot.homes.sparse_copy import SparseCopy
@@ -14,10 +16,12 @@ from dshconf.composition.layers import SCOPE, Layer
 from dshconf.composition.patches import as_path
 from dshconf.fs.copying import MODULES, mirror
 from dshconf.fs.entries import DiskEntry, is_folder
-from dshconf.fs.folders import extended, is_link, link_folder, real_path, remove_tree
+from dshconf.fs.folders import extended, is_link, link_folder, real_path, remove_tree, resolved
 from dshconf.fs.steps import Swap, carry_out
+from dshconf.home.drafts import Draft, checked_name
 from dshconf.home.profiles import PATCH_FILE
 from dshconf.home.stack import Stack
+from dshconf.home.version_gate import FILE_NAME as WAIVERS_FILE
 from dshconf.plugins.reach.named_paths import paths_in_text, strings_in
 from dshconf.runtime.files import packages_in
 from dshconf.syntax.values import Value, jsonable, value_at
@@ -37,8 +41,12 @@ def write_profile(stack: Stack, copy: SparseCopy, layers: Sequence[Layer], *, wi
     if with_packages:
         copy.copy(profile.directory)
         copy.finish(profile.directory, _named_paths(stack, layers))
+    drafts = {draft.name: draft for draft in stack.drafts}
     for layer in bundles:
-        _link_bundle(layer, copy, folder)
+        if layer.name in drafts:
+            _install_draft(stack, drafts[layer.name], layer, copy, folder)
+        else:
+            _link_bundle(layer, copy, folder)
     manifest: dict[str, Value] = {"name": f"dsh-profile-{profile.name}", "private": True}
     if with_packages:
         manifest |= profile.manifest
@@ -92,8 +100,32 @@ def _named_paths(stack: Stack, layers: Iterable[Layer]) -> Iterator[Path]:
             yield from paths_in_text(text, profile, home, profile)
 
 
+def _install_draft(stack: Stack, draft: Draft, layer: Layer, copy: SparseCopy, profile: Path) -> None:
+    """Install what a folder would publish, with its dependencies, and waive its gate."""
+    from dshconf.boot.packing import copy_dependencies, copy_published, source_files
+    from dshconf.boot.pnpm import packed_files
+
+    checked_name(draft.name, Location(None, str(draft.folder / "package.json")))
+    files = source_files(draft.folder)
+    with contextlib.suppress(DshconfError):
+        # Its patches stay, so that the boot has the rows that `check` has read. `check` reports one that is left out.
+        patches = {resolved(file) for file in layer.files}
+        packed = packed_files(stack, draft.folder, files)
+        files = [file for file in files if file in packed or draft.folder / file in patches]
+    modules = profile / MODULES
+    for folder in (modules, *((modules / name).parent for name in (draft.name, *draft.hoisted))):
+        copy.unshare(folder)
+    remove_tree(home := modules / draft.name)
+    copy_published(draft, files, home)
+    copy.originals[home] = Path(layer.bundle.found.directory) if layer.bundle and layer.bundle.found else draft.folder
+    copy.originals |= copy_dependencies(draft, draft.needs[draft.folder], home, profile, copy.tell)
+    if layer.bundle and layer.bundle.exempted:
+        (waivers := profile / WAIVERS_FILE).unlink(missing_ok=True)
+        waivers.write_text(json.dumps(stack.exemptions), encoding="utf-8")
+
+
 def _link_bundle(layer: Layer, copy: SparseCopy, profile: Path) -> None:
-    """Install a bundle that the copy lacks: a folder that was given, or one that was found through NODE_PATH."""
+    """Install a bundle that the copy lacks, such as one that was found through NODE_PATH."""
     if not (layer.bundle and (found := layer.bundle.found) and found.anchor == "profile"):
         return
     link, directory = extended(profile / MODULES / layer.name), Path(found.directory)

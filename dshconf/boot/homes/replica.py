@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -65,8 +66,14 @@ class Replica:
         top = Path(self.profile.home.anchor)
         copy = self.copy.place(top)
 
+        urls: list[Callable[[Path], str]] = [Path.as_uri, lambda path: file_url(str(path))]
+        moved = {spell(at): spell(real) for at, real in self.copy.originals.items() for spell in (str, *urls)}
+        any_moved = "|".join(map(re.escape, sorted(moved, key=len, reverse=True)))
+
         def original(text: str) -> str:
-            for url in (Path.as_uri, lambda path: file_url(str(path))):
+            if moved:
+                text = re.sub(rf"(?:{any_moved})(?![\w.~-])", lambda found: moved[found[0]], text)
+            for url in urls:
                 text = text.replace(url(copy), url(top).removesuffix("/"))
             return text.replace(str(copy), str(top).removesuffix(os.sep))
 

@@ -15,7 +15,7 @@ from pathlib import Path
 from dshconf.base.findings import Tell, notice
 from dshconf.base.messages import msg
 from dshconf.fs.copying import MODULES, Copier, Link, mirror
-from dshconf.fs.folders import extended, is_link, link_folder, plain, real_path, walk
+from dshconf.fs.folders import extended, is_link, link_folder, plain, real_path, remove_tree, walk
 from dshconf.plugins.reach.named_paths import is_program, paths_in_file
 from dshconf.runtime.files import list_dir
 
@@ -31,6 +31,7 @@ class SparseCopy:
     real_home: Path
     tell: Tell
     shares: bool = False  # link what lies outside the profiles, so that a write to it lasts
+    originals: dict[Path, Path] = field(default_factory=dict, init=False)  # of copies that are not at their `place`
     _withheld: set[Path] = field(default_factory=set, init=False)  # no path or link brings these in
     _sifted: set[Path] = field(default_factory=set, init=False)  # the folders above those, such as the home
     _opened: set[Path] = field(default_factory=set, init=False)  # folders that were made empty
@@ -69,6 +70,13 @@ class SparseCopy:
                 link_folder(target, self.open(resolved))
             extended(target).mkdir(mode=0o700, parents=True, exist_ok=True)
         return target
+
+    def unshare(self, folder: Path) -> None:
+        """Put a copy in the place of a link that leads out of the copy, so that the folder can be written."""
+        if is_link(folder) and not self.holds(folder):
+            original = real_path(folder)
+            remove_tree(folder)
+            mirror(original, folder, self.tell)
 
     def withhold(self, folder: Path, names: Iterable[str]) -> None:
         """Keep these entries of a folder out of the copy, whatever names them."""

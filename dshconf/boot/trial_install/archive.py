@@ -13,7 +13,8 @@ from pathlib import Path
 from dshconf.base.errors import DshconfError, refusal
 from dshconf.base.findings import Location
 from dshconf.base.messages import Message, msg
-from dshconf.boot.trial_install.request import checked_name, unreadable_manifest
+from dshconf.boot.trial_install.request import unreadable_manifest
+from dshconf.home.drafts import checked_name
 from dshconf.syntax.document import UnreadableError, decode
 from dshconf.syntax.json_text import read_json
 from dshconf.syntax.limits import FILE_BYTES, PACKAGE_BYTES, PACKAGE_FILES

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from dshconf.base.errors import DshconfError
 from dshconf.base.messages import joined, msg
+from dshconf.boot.pnpm import failure, read_config, run_pnpm
 from dshconf.boot.process.background import Ended
 from dshconf.boot.trial_install.builds import (
     BUILD_SETTINGS,
@@ -23,7 +24,6 @@ from dshconf.boot.trial_install.builds import (
     new_builds,
     undecided,
 )
-from dshconf.boot.trial_install.pnpm import failure, read_config, run_pnpm
 from dshconf.boot.trial_install.project import Project
 from dshconf.home.profiles import LOCK_FILE
 from dshconf.syntax.limits import INSTALL_SECONDS

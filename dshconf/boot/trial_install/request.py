@@ -11,21 +11,19 @@ from dshconf.base.errors import DshconfError, refusal
 from dshconf.base.findings import Location
 from dshconf.base.messages import msg
 from dshconf.fs.machine import Machine
+from dshconf.home.drafts import LONGEST_NAME, PACKAGE_NAME, checked_name
 from dshconf.runtime.files import Texts
 from dshconf.syntax.document import UnreadableError
-from dshconf.syntax.values import Value
 
-_NAME = r"(?:@[A-Za-z0-9][\w.~-]*/)?[A-Za-z0-9][\w.~-]*"
-_FROM_REGISTRY = re.compile(rf"({_NAME})(?:@([\w^~<>=*][\w.^~<>=*|+ -]*))?", re.ASCII)
-_LONGEST_NAME = 214
+_FROM_REGISTRY = re.compile(rf"({PACKAGE_NAME})(?:@([\w^~<>=*][\w.^~<>=*|+ -]*))?", re.ASCII)
 _ARCHIVES = (".tgz", ".tar.gz")
 _KINDS = msg("give a folder, a .tgz file, or an npm name such as my-plugin@1.2.0")
 
 
 class PackageRequest(NamedTuple):
-    """A package to install. pnpm links a folder, and packs one that is written with `file:`."""
+    """A package to install. A folder is packed first, unless it is written with `link:`."""
 
-    kind: Literal["folder", "packed-folder", "archive", "registry"]
+    kind: Literal["folder", "link", "archive", "unpacked", "registry"]  # unpacked: an archive that is yet to be made
     name: str  # empty for an archive, until that is read
     source: str  # an absolute path, or a version, range or tag, if one is given
 
@@ -35,10 +33,10 @@ def read_request(text: str, machine: Machine) -> PackageRequest:
     prefix = text[:5] if text.startswith(("file:", "link:")) else ""
     path = machine.expand(written := text.removeprefix(prefix))
     named = _FROM_REGISTRY.fullmatch(text)
-    if named and len(named[1]) <= _LONGEST_NAME and not text.lower().endswith(_ARCHIVES):
+    if named and len(named[1]) <= LONGEST_NAME and not text.lower().endswith(_ARCHIVES):
         return PackageRequest("registry", named[1], named[2] or "")
     if written and os.path.isdir(path):
-        return PackageRequest("packed-folder" if prefix == "file:" else "folder", _folder_name(path), str(path))
+        return PackageRequest("link" if prefix == "link:" else "folder", _folder_name(path), str(path))
     if os.path.isfile(path):
         return PackageRequest("archive", "", str(path))
     if re.match(r"[\w+]{2,}:|git@", written):
@@ -47,14 +45,6 @@ def read_request(text: str, machine: Machine) -> PackageRequest:
     if prefix or written.startswith((".", "~")) or os.path.isabs(written) or text.lower().endswith(_ARCHIVES):
         raise refusal("missing-file", msg("there is no file or folder {path}", path=path), _KINDS)
     raise refusal("bad-package", msg('"{text}" is no folder, file or npm name', text=text), _KINDS)
-
-
-def checked_name(name: Value, place: Location) -> str:
-    """Refuse a name that npm would, since it becomes a path."""
-    if isinstance(name, str) and len(name) <= _LONGEST_NAME and re.fullmatch(_NAME, name, re.ASCII):
-        return name
-    hint = msg('its author must give it a "name" such as my-plugin or @me/my-plugin')
-    raise refusal("bad-package", msg("the package.json of this package has no usable name"), hint, place)
 
 
 def unreadable_manifest(error: UnreadableError, place: Location) -> DshconfError:

@@ -4,30 +4,29 @@ from __future__ import annotations
 
 import contextlib
 import json
-import os
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from dshconf.base.errors import refusal
+from dshconf.base.findings import Tell
 from dshconf.base.messages import msg
 from dshconf.boot.homes.replica import Replica, replica_home
+from dshconf.boot.packing import pack, source_files
+from dshconf.boot.pnpm import find_pnpm, packed_files
 from dshconf.boot.trial_install.archive import read_archive
 from dshconf.boot.trial_install.fetch import Fetched, fetch
 from dshconf.boot.trial_install.placement import place_package, replaced_by
-from dshconf.boot.trial_install.pnpm import find_pnpm
 from dshconf.boot.trial_install.project import Project
 from dshconf.boot.trial_install.registration import dependencies, manifest_after
 from dshconf.boot.trial_install.request import PackageRequest
 from dshconf.composition.layers import Layer
-from dshconf.fs.copying import MODULES, mirror
-from dshconf.fs.folders import is_link, real_path, remove_tree, walk
+from dshconf.fs.copying import MODULES
+from dshconf.home.drafts import read_draft
 from dshconf.home.patch_files import PatchReader
 from dshconf.home.stack import Stack, file_layer, load_stack
 from dshconf.inspection import Inspection
 from dshconf.runtime.files import Texts
-from dshconf.syntax.limits import PACKAGE_BYTES, PACKAGE_FILES
 from dshconf.syntax.values import Mapping, Value, jsonable
 
 
@@ -55,7 +54,7 @@ class ScratchProfile:
         kind, name, source = self.request
         if kind == "registry":
             return f"{name}@{self.manifest.get('version', source or 'latest')}"
-        return f"file:{source}" if kind == "packed-folder" else source
+        return f"file:{source}" if kind == "folder" else source
 
     def inspect(self) -> Inspection:
         """Read the copy as it stands. The patch files stay the real ones, so that findings name their lines."""
@@ -78,12 +77,9 @@ class ScratchProfile:
         """Put the package in the copy, and list it as dsh does."""
         (kind, name, source), modules = self.request, self.directory / MODULES
         for folder in (modules, (modules / name).parent):
-            if is_link(folder) and not self.replica.copy.holds(folder):
-                original = real_path(folder)
-                remove_tree(folder)
-                mirror(original, folder, self.replica.copy.tell)
+            self.replica.copy.unshare(folder)
         place_package(self.fetched, name, modules, _others(self.real, name))
-        prefix = "link:" if kind == "folder" else "file:"
+        prefix = "link:" if kind == "link" else "file:"
         spec = str(self.manifest.get("version", source)) if kind == "registry" else prefix + source
         manifest = manifest_after(self.inspect().stack, name, spec)
         text = json.dumps(jsonable(manifest), indent=2, ensure_ascii=False) + "\n"
@@ -106,15 +102,16 @@ def scratch_profile(stack: Stack, request: PackageRequest) -> Iterator[ScratchPr
     source = Path(request.source)
     if request.kind == "archive":
         request = request._replace(name=read_archive(source))
-    elif request.kind != "registry":
-        _check_size(source)
+    files = source_files(source) if request.kind in ("folder", "link") else []
     pnpm = find_pnpm(stack, msg("preview installs through pnpm, as dsh does, and no `pnpm` is on PATH"))
     with replica_home(stack, stack.layers) as replica:
         project, name = Project(stack, replica.copy), request.name
         if request.kind == "registry":
             spec = request.source
+        elif request.kind == "folder":
+            request, spec = _pack(project, request, files, replica.copy.tell)
         else:
-            spec = project.local_spec("link" if request.kind == "folder" else "file", source)
+            spec = project.local_spec("link" if request.kind == "link" else "file", source)
         replaced = replaced_by(name, stack.profile.directory / MODULES, _others(stack, name))
         fetched = fetch(pnpm, project, name, spec, replaced)
         scratch = ScratchProfile(stack, replica, request, fetched)
@@ -128,15 +125,14 @@ def _others(stack: Stack, name: str) -> set[str]:
     return {*dependencies(stack.profile.manifest), *(str(item.name) for item in stack.profile.bundles)} - {name}
 
 
-def _check_size(folder: Path) -> None:
-    count = size = 0
-    for _, files in walk(folder, (".git", MODULES)):
-        count, size = count + len(files), size + sum(os.lstat(file).st_size for file in files)
-        if count > PACKAGE_FILES or size > PACKAGE_BYTES:
-            message = msg(
-                "{folder} holds more than {count:,} files or {size} MB",
-                folder=folder,
-                count=PACKAGE_FILES,
-                size=PACKAGE_BYTES >> 20,
-            )
-            raise refusal("bad-package", message, msg("run `npm pack --ignore-scripts` in it, and give the .tgz file"))
+def _pack(project: Project, request: PackageRequest, files: list[str], tell: Tell) -> tuple[PackageRequest, str]:
+    """Pack a folder. Returns what the user would have to install to get the same, and the spec for pnpm."""
+    source, texts, archive = Path(request.source), Texts(), project.folder / "packed.tgz"
+    draft = read_draft(source, project.stack.runtime, texts)
+    packed = packed_files(project.stack, source, files)
+    pack(draft, [file for file in files if file in packed], archive, tell)
+    if published := texts.published.get(str(source / "package.json")):  # `file:` would take it as it is written
+        name = request.name.removeprefix("@").replace("/", "-")
+        request = PackageRequest("unpacked", request.name, str(source / f"{name}-{published.get('version')}.tgz"))
+    project.originals[archive] = Path(request.source)
+    return request, f"file:{archive.as_posix()}"

@@ -48,6 +48,22 @@ def check(context: CheckContext) -> Iterator[Finding]:
         severity: Severity = "warning" if is_used else "note"
         message = joined([copy.fault, effect], "; ")
         yield Finding(RULE.id, severity, message, copy.hint, copy.location, copy.related, package=copy.culprit)
+    yield from _brought_by_drafts(context)
+
+
+def _brought_by_drafts(context: CheckContext) -> Iterator[Finding]:
+    used = {f"{SCOPE}cordis", *(m.row.name for m in context.mount.rows.values() if m.state != "off")}
+    for draft in context.stack.drafts:
+        for name in dict.fromkeys((*draft.hoisted, *draft.missing)):
+            if name in used and name.startswith(SCOPE) and context.stack.runtime.own_package(name):
+                message = msg(
+                    '"{bundle}" would bring a second copy of {name}, which dsh loads in place of its own',
+                    bundle=draft.name,
+                    name=name,
+                )
+                hint = msg("a release that lists {name} under peerDependencies brings no copy", name=name)
+                place = context.manifest_key(draft.folder, "dependencies", name)
+                yield Finding(RULE.id, "warning", message, hint, place, package=draft.name)
 
 
 def _lacking_in_build(context: CheckContext) -> set[str]:

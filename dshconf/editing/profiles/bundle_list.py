@@ -27,6 +27,7 @@ from dshconf.editing.text.splices import Splicer
 from dshconf.editing.writes import Write
 from dshconf.explain.skips import dump_warnings
 from dshconf.home.bundles import BundleLoader
+from dshconf.home.drafts import read_draft
 from dshconf.home.patch_files import PatchReader
 from dshconf.home.profiles import BUNDLES_KEY, COMPANION, ListedBundle, ProfileFolder, check_name
 from dshconf.home.releases import release_step
@@ -217,7 +218,7 @@ def _foresee(before: Inspection, write: Write, names: list[Value], own: OwnBundl
     if own:
         folder = own.source(write.file.parent)
         drafts[own.name] = loader.load_folder(folder)
-        after = Inspection(replace(after.stack, selection=replace(after.stack.selection, bundle_folders=(folder,))))
+        after = Inspection(replace(after.stack, drafts=(read_draft(folder, after.stack.runtime, after.stack.texts),)))
     bundles = [drafts.get(str(name)) or loader.load(ListedBundle(name, place)) for name in names]
     return after.with_layers([*bundles, *(layer for layer in after.stack.layers if layer.kind != "bundle")])
 

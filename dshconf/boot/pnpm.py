@@ -16,6 +16,7 @@ from dshconf.base.findings import Finding, Location, Related
 from dshconf.base.messages import Message, msg, verbatim
 from dshconf.boot.process.background import Ended, run_background
 from dshconf.fs.scratch import scratch_dir
+from dshconf.home.drafts import IGNORE_FILES
 from dshconf.home.profiles import PNPM_SETTINGS
 from dshconf.home.stack import Stack
 from dshconf.syntax.limits import INSTALL_SECONDS, PACK_SECONDS
@@ -85,7 +86,7 @@ def packed_files(stack: Stack, package: Path, files: list[str]) -> set[str]:
         project = folder / "project"
         for parent in {parent for file in ("package.json", *files) for parent in Path(file).parents}:
             (project / parent).mkdir(parents=True, exist_ok=True)
-            for name in (".npmignore", ".gitignore"):
+            for name in IGNORE_FILES:
                 if os.path.isfile(package / parent / name):
                     shutil.copyfile(package / parent / name, project / parent / name)
         for file in files:
