@@ -94,7 +94,7 @@ def test_every_command_that_has_a_profile_can_do_without():
             assert not command.params[0].required, name
         else:
             without.add(name)
-    assert without == {"rule", "catalog", "profiles", "new", "bundle started"}
+    assert without == {"rule", "catalog", "profiles", "new", "runtimes", "bundle started"}
 
 
 @pytest.mark.sample(4)
