@@ -26,7 +26,7 @@ SUMMARY = "migrate"  # of its write, in the history
 
 
 @dataclass(eq=False)
-class Draft:
+class MigrationDraft:
     profile_patch: EditedFile  # as it was found
     defaults: OldDefaults
     plan: Plan  # the writes so far

@@ -9,7 +9,7 @@ from dshconf.base.findings import Finding, Location
 from dshconf.base.messages import Message, joined, listing, msg, verbatim
 from dshconf.composition.layers import SCOPE
 from dshconf.composition.rows import children_path, is_row_list, steps
-from dshconf.editing.migration.draft import Draft, step
+from dshconf.editing.migration.draft import MigrationDraft, step
 from dshconf.editing.migration.questions import OriginQuestion
 from dshconf.editing.plan import Base, Fix
 from dshconf.editing.rebase import Outline, Update, rebase
@@ -27,7 +27,7 @@ _LONGEST_VALUE = 80
 class Merge:
     """The work on one patch or preset. It counts only once `commit` has handed it to the draft."""
 
-    draft: Draft
+    draft: MigrationDraft
     subject: Message  # the heading of its steps
     place: Location
     takes_defaults: bool = True  # if not, it only follows renames, and so gives what the old text allows

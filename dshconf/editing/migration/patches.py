@@ -15,7 +15,7 @@ from dshconf.composition.patches import anchor_names
 from dshconf.composition.rows import Row, children_path
 from dshconf.editing.copies import Copy, as_config, bundled_preset, restated_configs
 from dshconf.editing.migration.ancestry import is_ruled_out, shared_marks
-from dshconf.editing.migration.draft import Draft
+from dshconf.editing.migration.draft import MigrationDraft
 from dshconf.editing.migration.merges import Merge
 from dshconf.editing.migration.questions import which_version
 from dshconf.editing.plan import Base, foresee
@@ -33,7 +33,7 @@ from dshconf.syntax.reader import read_yaml
 from dshconf.syntax.values import ABSENT, Mapping, Value, same, truthy, value_at
 
 
-def migrate_patches(draft: Draft) -> None:
+def migrate_patches(draft: MigrationDraft) -> None:
     stack = draft.inspection.stack
     bases = recorded_bases(History.of(stack.selection))
     for layer in stack.layers:
@@ -43,7 +43,7 @@ def migrate_patches(draft: Draft) -> None:
 
 @dataclass(eq=False)
 class _PatchFile:
-    draft: Draft
+    draft: MigrationDraft
     target: EditedFile
     recorded: dict[tuple[str, str], Base]
 

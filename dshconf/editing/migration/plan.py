@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from dshconf.base.findings import Finding
 from dshconf.editing.consent import Agrees
-from dshconf.editing.migration.draft import SUMMARY, Draft
+from dshconf.editing.migration.draft import SUMMARY, MigrationDraft
 from dshconf.editing.migration.old_defaults import OldDefaults
 from dshconf.editing.migration.patches import migrate_patches
 from dshconf.editing.migration.preset_folders import migrate_preset_folders
@@ -40,7 +40,9 @@ def plan_migration(selection: Selection, answers: Answers, agrees: Agrees | None
     """Plan the migration. A part that widens what the old files allowed is left out, unless `agrees`."""
     target = open_layer(selection)
     before = target.inspection
-    draft = Draft(target, OldDefaults(before, answers.old, answers.version), Plan(SUMMARY, before, before), agrees)
+    draft = MigrationDraft(
+        target, OldDefaults(before, answers.old, answers.version), Plan(SUMMARY, before, before), agrees
+    )
     migrate_patches(draft)
     migrate_preset_folders(draft, old_roster_config(before.stack), answers.parents)
     migrate_settings(draft)

@@ -12,7 +12,7 @@ from dshconf.base.findings import Location, Related, notice
 from dshconf.base.messages import listing, msg, plural
 from dshconf.composition.rows import children_path, preset_ids
 from dshconf.editing.copies import bundled_preset
-from dshconf.editing.migration.draft import Draft
+from dshconf.editing.migration.draft import MigrationDraft
 from dshconf.editing.migration.merges import Merge
 from dshconf.editing.migration.old_defaults import OldPreset
 from dshconf.editing.migration.questions import OriginQuestion, which_parent, which_version
@@ -36,7 +36,7 @@ from dshconf.syntax.reader import read_yaml
 from dshconf.syntax.values import ABSENT, Mapping, Value, as_text, same, value_at
 
 
-def migrate_preset_folders(draft: Draft, roster_config: Value, parents: dict[str, str]) -> None:
+def migrate_preset_folders(draft: MigrationDraft, roster_config: Value, parents: dict[str, str]) -> None:
     """Move the folders that the old roster's config finds. 0.1.x never read one with a shipped preset's name.
 
     `parents` has the shipped preset that each is a copy of, as far as the user has said.
@@ -90,7 +90,7 @@ def _open_question(merge: Merge, preset: str, rows: Value, candidates: Sequence[
     return which_version(merge.subject, (old.version for old in candidates), merge.place)
 
 
-def _move(draft: Draft, folder: PresetFolder, candidates: Sequence[OldPreset]) -> None:
+def _move(draft: MigrationDraft, folder: PresetFolder, candidates: Sequence[OldPreset]) -> None:
     source, stack = Path(folder.layer.files[0]).parent, draft.inspection.stack
     place, relative = Location(None, folder.layer.files[0]), f"{MOVED_FOLDER}/{folder.id}"
     merge = Merge(draft, msg('preset "{preset}"', preset=folder.id), place)

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from dshconf.base.errors import DshconfError
 from dshconf.editing.copies import bundled_config
-from dshconf.editing.migration.draft import Draft
+from dshconf.editing.migration.draft import MigrationDraft
 from dshconf.editing.plan import inspect_with
 from dshconf.home.profiles import SETTINGS_FILE, profile_names
 from dshconf.home.saved_settings import SettingsFile
@@ -21,7 +21,7 @@ _WRITE_NANOSECONDS = 100_000_000  # between the last write to a temporary file a
 
 @dataclass(frozen=True, eq=False)
 class Removals:
-    draft: Draft
+    draft: MigrationDraft
     file: SettingsFile
     is_pending: bool  # dsh has yet to import the file
 

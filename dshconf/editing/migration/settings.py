@@ -11,7 +11,7 @@ from dshconf.base.messages import Message, listing, msg
 from dshconf.base.remedies import VALUE, Blank, Command
 from dshconf.composition.rows import Row, preset_ids
 from dshconf.editing.copies import as_config, bundled_config, new_bases
-from dshconf.editing.migration.draft import Draft, step
+from dshconf.editing.migration.draft import MigrationDraft, step
 from dshconf.editing.migration.removed_settings import Removals
 from dshconf.editing.plan import to_text
 from dshconf.editing.rows.edits import rewrite
@@ -30,7 +30,7 @@ from dshconf.runtime import roles
 from dshconf.syntax.values import ABSENT, KeyPath, Value, dotted, is_js, is_leaf, same, value_at
 
 
-def migrate_settings(draft: Draft) -> None:
+def migrate_settings(draft: MigrationDraft) -> None:
     home = draft.inspection.home
     if draft.inspection.stack.runtime.behaviour.settings_file:
         return
@@ -47,7 +47,7 @@ def migrate_settings(draft: Draft) -> None:
             _carry(draft, file, name, row, removals)
 
 
-def _row_of(draft: Draft, section: str) -> Row | None:
+def _row_of(draft: MigrationDraft, section: str) -> Row | None:
     mount = draft.inspection.mount
     if section == roles.SAVED_PRESET:
         return preset_registry(mount)
@@ -55,7 +55,7 @@ def _row_of(draft: Draft, section: str) -> Row | None:
     return next((row for row in rows if row.id in roles.IMPORTED_INTO.get(section, (section,))), None)
 
 
-def _carry(draft: Draft, file: SettingsFile, name: str, row: Row, removals: Removals) -> None:
+def _carry(draft: MigrationDraft, file: SettingsFile, name: str, row: Row, removals: Removals) -> None:
     """Write the values of a section that do not hold yet. After the import, a value that the user has set stays."""
     schema = draft.inspection.packages.find(row.name or "").plugin.schema
     config, values, place = as_config(row.data.get("config")), file.sections[name], file.location(name)
@@ -119,7 +119,7 @@ def _without(values: Value, path: KeyPath) -> Value:
     return values
 
 
-def _is_chosen(draft: Draft, row: Row, path: KeyPath) -> bool:
+def _is_chosen(draft: MigrationDraft, row: Row, path: KeyPath) -> bool:
     """Tell whether the user's layers gave a key a value of their own, which no step of this migration has touched."""
     first = draft.profile_patch.inspection
     found = find_by_key(first.rows, row_key(row))
@@ -132,7 +132,7 @@ def _is_chosen(draft: Draft, row: Row, path: KeyPath) -> bool:
     return is_kept and not same(own, value_at(bundled_config(first, found), *path))
 
 
-def _write(draft: Draft, row: Row, config: Value, keys: Message, place: Location) -> None:
+def _write(draft: MigrationDraft, row: Row, config: Value, keys: Message, place: Location) -> None:
     """Write where the row's config is set, since a lower layer would be hidden. Settings outranked them all."""
     before = draft.inspection
     layer = next(layer for layer in before.stack.layers if layer.name == row.origin_of("config").layer)
