@@ -101,7 +101,10 @@ class Fetcher:
         known = newest_first([version, *(each for offer in self._offers.values() for each in offer.versions)])
         place = known.index(version)
         near = [*known[max(place - _NEAR, 0) : place], *known[place + 1 : place + 1 + _NEAR]]
-        message = joined([msg("no release {version} of dsh was found", version=version), self._doubts()], "\n  ")
+        message = msg("your registries have no release {version} of dsh for this system", version=version)
+        if doubts := self._doubts():
+            heading = msg("dsh {version} was not found, but not every registry has answered", version=version)
+            message = joined([heading, doubts], "\n  ")
         hint = msg("the nearest are {versions}; name one of them, or `latest`", versions=listing(near))
         return refusal("unknown-release", message, hint)
 

@@ -118,7 +118,8 @@ class NpmSource(ReleaseSource):
         (project := work / "project").mkdir(exist_ok=True)
         ended = self.run([program, *words, *_OPTIONS], self.machine.environ, project, work, seconds, tick)
         if ended.status:
-            errors = re.findall(r"(?m)^npm (?:error|ERR!) +(.*)", ended.stderr) or ended.stderr.splitlines()[-1:]
+            errors = re.findall(r"(?m)^npm (?:error|ERR!) +(.*)", ended.stderr)
+            errors = errors or re.findall(r"(?m)^\w*Error: .*", ended.stderr) or ended.stderr.splitlines()[-1:]
             reason = quote([line for line in errors if not line.startswith(_NOISE)][:1])
             raise _NoMatchError(reason) if _NO_MATCH.search(ended.stderr) else SourceError(reason)
         return ended.stderr
