@@ -6,6 +6,7 @@ The names in `__all__` are the public API. Each is imported on first use, since 
 TYPE_CHECKING = False  # type checkers take it as true, and importing `typing` would cost more than all of this
 
 if TYPE_CHECKING:
+    from dshconf.api.diagnosis import Diagnosis, DoctorFinding, DoctorRemedy, Health, ProfileHealth
     from dshconf.api.isolated import IsolatedHome
     from dshconf.api.loading import load, load_snapshot, load_template
     from dshconf.api.overlay import Overlay, js
@@ -49,6 +50,7 @@ else:
 
 
 _MODULES = {
+    **dict.fromkeys(("Diagnosis", "DoctorFinding", "DoctorRemedy", "Health", "ProfileHealth"), "diagnosis"),
     "IsolatedHome": "isolated",
     "load": "loading",
     "load_snapshot": "loading",
@@ -62,14 +64,19 @@ __all__ = [
     "Change",
     "CheckVerdict",
     "Comparison",
+    "Diagnosis",
+    "DoctorFinding",
+    "DoctorRemedy",
     "Dropped",
     "Error",
     "Explanation",
     "Finding",
+    "Health",
     "IsolatedHome",
     "Location",
     "Overlay",
     "Profile",
+    "ProfileHealth",
     "Related",
     "Report",
     "Setting",

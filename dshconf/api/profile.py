@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING, Any
 from dshconf.api.overlay import Overlay
 from dshconf.api.results import Comparison, Explanation, Finding, Report, Tools, Why, presenting, shown_once
 from dshconf.base import rules
+from dshconf.base.errors import refusal
+from dshconf.base.messages import msg
 from dshconf.base.options import Options
 from dshconf.operations.audit import audit
 from dshconf.operations.check import check
@@ -32,6 +34,7 @@ from dshconf.syntax.limits import BOOT_SECONDS
 if TYPE_CHECKING:
     from dshconf.api.isolated import IsolatedHome
     from dshconf.home.stack import Selection
+    from dshconf.report.doctor_result import Diagnosis
     from dshconf.review.snapshots import load
 
 
@@ -86,6 +89,20 @@ class Profile:
             found, notices = check(show.session, self._read, live, timeout)
             report = report_of(found._replace(findings=list(dict.fromkeys(found.findings))), show)
             return replace(report, notices=shown_once(notices, show))
+
+    def doctor(self, *, boot: bool = True, timeout: float = BOOT_SECONDS) -> Diagnosis:
+        """Say whether dsh works, and which remedies would mend it. It reads the files again, and writes nothing.
+
+        Unless `boot` is false, it tries the profile and the remedies in scratch copies, and so runs plugin code.
+        """
+        from dshconf.operations.doctor import diagnose
+        from dshconf.report.doctor_result import diagnosis_of
+
+        with _asking(self) as show:
+            if self._in_memory:
+                message = msg("doctor mends files, and an overlay in memory is none")
+                raise refusal("bad-option", message, msg("ask the profile without its overlay"))
+            return diagnosis_of(diagnose(show.session, self._read, boots=boot, timeout=timeout).answer, show)
 
     def audit(
         self, *, policy: str | os.PathLike[str] | None = None, live: bool = False, timeout: float = BOOT_SECONDS

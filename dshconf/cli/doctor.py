@@ -13,7 +13,7 @@ from dshconf.cli.run import Run
 from dshconf.syntax.limits import BOOT_SECONDS
 
 if TYPE_CHECKING:
-    from dshconf.operations.doctor import Diagnosis
+    from dshconf.operations.doctor import Examined
 
 
 @with_run(without=("no_user_layer", "platform"), also=("unsealed",))
@@ -56,7 +56,7 @@ def doctor_command(
     return 0 if found.works == "yes" or no_boot else 2
 
 
-def _fix(run: Run, found: "Diagnosis", profile: str | None, format: str, *, yes: bool) -> int:
+def _fix(run: Run, found: "Examined", profile: str | None, format: str, *, yes: bool) -> int:
     from dshconf.operations.doctor import apply
     from dshconf.report.doctor import diagnosis_text, fixed_text
 

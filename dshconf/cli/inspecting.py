@@ -9,7 +9,7 @@ import typer
 from dshconf.base.errors import refusal
 from dshconf.base.findings import exit_status
 from dshconf.base.messages import msg, say
-from dshconf.base.remedies import Command, Option
+from dshconf.base.remedies import Command
 from dshconf.cli.options import (
     FORMAT,
     TRIAL_OPTIONS,
@@ -198,11 +198,10 @@ def tui_command(run: Run, profile: ProfileArgument = "web") -> int:
 
     status, way_out = browse(run.session, profile, show_secrets=run.show.show_secrets)
     if way_out:
-        name, *way = way_out
-        words = run.show.wording.arguments(Command("launch", options=tuple(Option(w[2:]) for w in way)), name)
-        build_app("launch")(
-            [*words, *([] if run.session.options.user_layers else ["--no-user-layer"])], prog_name="dshconf"
-        )
+        words = run.show.wording.arguments(way_out, profile)
+        if way_out.name == "launch" and not run.session.options.user_layers:
+            words.append("--no-user-layer")
+        build_app(way_out.name)(words, prog_name="dshconf")
     return status
 
 

@@ -11,7 +11,8 @@ from typing import Literal, NamedTuple
 from dshconf.base import rules
 from dshconf.base.errors import DshconfError
 from dshconf.base.findings import Finding, notice
-from dshconf.base.messages import msg
+from dshconf.base.messages import EMPTY, msg
+from dshconf.base.remedies import Command
 from dshconf.editing.plan import Plan
 from dshconf.editing.store.history import Record
 from dshconf.fs.copying import MODULES
@@ -34,7 +35,7 @@ _FIRST_PROFILE = "web"  # of a home in which dsh has not made any
 Works = Literal["yes", "no", "unknown"]
 
 
-class Diagnosis(NamedTuple):
+class Examined(NamedTuple):
     """What `doctor` found, and the plan that would mend it. With a `record`, the plan has been written."""
 
     profiles: list[Treated]
@@ -64,7 +65,7 @@ def works(examinations: Sequence[Examination]) -> Works:
 @operation
 def diagnose(
     session: Session, profile: Profile | None, *, boots: bool, timeout: float, watch: Watch = lambda _: None
-) -> Diagnosis:
+) -> Examined:
     """Examine one profile, or without one each that the home has. It writes nothing."""
     profiles: Sequence[Profile] = [profile] if profile else existing(session) or [_FIRST_PROFILE]
     session.require_home(profiles[0])
@@ -73,7 +74,7 @@ def diagnose(
     treated = treat_home(selections, examine, lambda chosen: Search(chosen, examine, planner_of, timeout, watch))
     for each in reversed(treated):  # excerpts come from the files that were registered last
         session.register(each.before.inspection)
-    return Diagnosis(treated, plan_of(treated))
+    return Examined(treated, plan_of(treated))
 
 
 @operation
@@ -148,7 +149,13 @@ def _failed_start(session: Session, inspection: Inspection) -> list[Finding]:
         reading = explain_log(replace(session), str(log))
     except (OSError, DshconfError):
         return []
-    return [each for each in reading.findings if each.severity == "error"] if reading.did_start is False else []
+    causes = [each for each in reading.findings if each.severity == "error" and reading.did_start is False]
+    return [replace(cause, hint=EMPTY) if _leads_back_here(cause) else cause for cause in causes]
+
+
+def _leads_back_here(logged: Finding) -> bool:
+    commands = [value.name for value in logged.hint.values() if isinstance(value, Command)]
+    return commands == ["doctor"]
 
 
 def _may_still_hold(logged: Finding, seen: Examination) -> bool:
@@ -166,7 +173,7 @@ def _is_alike(logged: Finding, found: Finding) -> bool:
 
 
 @operation
-def apply(session: Session, diagnosis: Diagnosis) -> Diagnosis:
+def apply(session: Session, diagnosis: Examined) -> Examined:
     """Write exactly the plan that was tried, and keep each state that works as the last good one."""
     from dshconf.editing.store.transaction import commit
 

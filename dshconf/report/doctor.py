@@ -7,10 +7,10 @@ from collections.abc import Hashable, Iterable, Sequence
 from dshconf.base import rules
 from dshconf.base.findings import RANK, Finding, cause_of
 from dshconf.base.messages import Message, joined, listing, msg, plural, say
-from dshconf.base.remedies import EVERY_PROFILE, LIVE, Command, Option
-from dshconf.operations.doctor import Diagnosis, works
+from dshconf.base.remedies import EVERY_PROFILE, LIVE, Command, DshCommand, Option
+from dshconf.operations.doctor import Examined, works
 from dshconf.report.check import verdict_line
-from dshconf.report.doctor_result import Change, about, changes_of, headline, notices_of
+from dshconf.report.doctor_result import StepInWords, about, changes_of, headline, notices_of
 from dshconf.report.edits import file_diff_text
 from dshconf.report.findings import in_brackets, label, next_line
 from dshconf.report.folding import joined_findings
@@ -21,11 +21,12 @@ from dshconf.rescue.doctor.home_search import Treated
 
 _MOST_REMEDIES, _MOST_LEFT, _MOST_NOTES = 10, 4, 3
 _WIDEST_CAUSE, _WIDEST_FINDING = 150, 300
+_WORDS_TO_VERB = 4  # of `plugin --profile NAME add`
 _STYLES: dict[str, Style] = {"yes": "green", "no": "red", "unknown": "yellow"}
 
 
 def diagnosis_text(
-    found: Diagnosis, show: Presenter, *, named: str | None, will_ask: bool = False, with_lines: bool = False
+    found: Examined, show: Presenter, *, named: str | None, will_ask: bool = False, with_lines: bool = False
 ) -> list[Line]:
     """With `will_ask`, the plan is about to be put to the user, and so is shown whole. `with_lines` adds its diff."""
     heading = [*_verdicts(found.final, show), _where(found, show)]
@@ -42,7 +43,7 @@ def diagnosis_text(
     return [*heading, *left, *closing]
 
 
-def fixed_text(found: Diagnosis, show: Presenter) -> list[Line]:
+def fixed_text(found: Examined, show: Presenter) -> list[Line]:
     """Say what holds after the plan has been written."""
     assert found.plan
     undo = Command("undo", profile=found.plan.selection.profile)
@@ -62,18 +63,18 @@ def _by_profile(examinations: Iterable[Examination], show: Presenter) -> list[Li
     return [["  ", *verdict_line(", ".join(e.name for e in each), each[0].verdict, show)] for each in alike.values()]
 
 
-def _where(found: Diagnosis, show: Presenter) -> Line:
+def _where(found: Examined, show: Presenter) -> Line:
     selections = [each.before.inspection.stack.selection for each in found.profiles]
     versions = listing(dict.fromkeys(selection.runtime.version for selection in selections))
     return [Span("  " + show.text(msg("dsh {version}, home {home}", version=versions, home=selections[0].home)), "dim")]
 
 
-def _plan(found: Diagnosis, show: Presenter, *, whole: bool) -> list[Line]:
+def _plan(found: Examined, show: Presenter, *, whole: bool) -> list[Line]:
     changed = [each for each in found.profiles if each.after is not each.before]
     title = say("Remedies, tried in a scratch copy:")
     if not all(each.is_proven for each in changed):
         title = say("Remedies, UNPROVEN, since no trial has started with them:")
-    alike: dict[Hashable, tuple[Change, list[str]]] = {}
+    alike: dict[Hashable, tuple[StepInWords, list[str]]] = {}
     for each in found.profiles:
         for change in (change for step in each.steps for change in changes_of(step)):
             key = (change.what, change.finding.rule, change.finding.row, change.finding.key)
@@ -90,10 +91,12 @@ def _plan(found: Diagnosis, show: Presenter, *, whole: bool) -> list[Line]:
     if not whole and len(remedies) > 2 * _MOST_REMEDIES:
         lines.append([Span("  " + say("and {count} more", count=len(remedies) - 2 * _MOST_REMEDIES), "dim")])
     lines += [[Span(say("With them:"), "bold")], *_by_profile((each.after for each in changed), show)]
-    return [*lines, *_losses(changed, show)]
+    return [*lines, *_losses(changed, show), *_installs(found.profiles, show)]
 
 
-def _remedy(number: int, change: Change, profiles: Message | None, show: Presenter, *, with_cause: bool) -> list[Line]:
+def _remedy(
+    number: int, change: StepInWords, profiles: Message | None, show: Presenter, *, with_cause: bool
+) -> list[Line]:
     finding = change.finding
     what = joined([profiles or "", change.what], ": ")
     first: Line = [f"{number:>3}. ", show.hint(what, finding.location)]
@@ -115,7 +118,29 @@ def _losses(changed: Sequence[Treated], show: Presenter) -> list[Line]:
     return []
 
 
-def _left(found: Diagnosis, show: Presenter) -> list[Line]:
+def _installs(profiles: Sequence[Treated], show: Presenter) -> list[Line]:
+    """Give the commands of dsh's that go further than a remedy, with one command for all packages of a kind."""
+    packages: dict[tuple[str, ...], list[str]] = {}
+    for treatment in (step.treatment for each in profiles for step in each.steps):
+        commands = [remedy for remedy in treatment.finding.remedies if isinstance(remedy, DshCommand)]
+        if commands and treatment.kind in ("switch-off", "remove-bundle", "move-aside"):
+            words = commands[0].arguments
+            packages.setdefault(words[:_WORDS_TO_VERB], []).extend(words[_WORDS_TO_VERB:])
+    lines: list[Line] = []
+    for start, names in packages.items():
+        command = DshCommand((*start, *dict.fromkeys(names)))
+        words_of_it = msg(
+            "Another release may work. Install it with `{command}`, then run doctor again.", command=command
+        )
+        if start[-1] == "remove":
+            words_of_it = msg(
+                "The next install brings the moved package back, unless you run `{command}`.", command=command
+            )
+        lines.append(["  " + show.hint(words_of_it)])
+    return lines
+
+
+def _left(found: Examined, show: Presenter) -> list[Line]:
     """Show what no remedy cures, once for all the profiles that have it."""
     owners: dict[Hashable, tuple[Finding, list[Treated]]] = {}
     for each in found.profiles:
@@ -154,7 +179,7 @@ def _left(found: Diagnosis, show: Presenter) -> list[Line]:
     return lines
 
 
-def _notes(found: Diagnosis, show: Presenter) -> list[Line]:
+def _notes(found: Examined, show: Presenter) -> list[Line]:
     """Say what the verdicts do not cover, and last how the trials were sealed."""
     unjudged = (
         finding for each in found.profiles for finding in each.after.findings if finding.rule is rules.NOT_JUDGED

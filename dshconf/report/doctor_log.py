@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dshconf.base.messages import Message, msg
-from dshconf.report.doctor_result import Diagnosis, Fault, Health, about
+from dshconf.report.doctor_result import Diagnosis, DoctorFinding, Health, about
 from dshconf.report.encoding import result_of
 from dshconf.report.folding import folded_text
 from dshconf.report.presenter import Presenter
@@ -35,6 +35,8 @@ def _diagnosis(reading: LogReading, show: Presenter) -> Diagnosis:
     profile = reading.profile or _UNKNOWN_PROFILE
     show = about(profile, show)
     has_failed = reading.did_start is False or any(finding.severity == "error" for finding in reading.findings)
-    faults = (Fault(profile=show.name(profile), finding=show.finding(each), remains=True) for each in reading.findings)
+    faults = (
+        DoctorFinding(profile=show.name(profile), finding=show.finding(each), remains=True) for each in reading.findings
+    )
     verdict = Health(works="no" if has_failed else "unknown", summary=show.text(_headline(reading)))
     return Diagnosis(verdict=verdict, findings=tuple(faults), remedies=(), profiles=(), record=None, notices=())

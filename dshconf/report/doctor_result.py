@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -9,6 +10,7 @@ from typing import Literal, NamedTuple
 from dshconf.base.findings import Finding
 from dshconf.base.messages import Message, listing, msg, plural
 from dshconf.base.results import INLINE, Key, result
+from dshconf.mount.models import lacking_key
 from dshconf.operations import doctor
 from dshconf.report import shown
 from dshconf.report.check import CheckVerdict, shown_verdict
@@ -16,7 +18,7 @@ from dshconf.report.encoding import result_of
 from dshconf.report.presenter import Presenter
 from dshconf.rescue.doctor.examination import Examination, Standing
 from dshconf.rescue.doctor.home_search import Treated
-from dshconf.rescue.doctor.steps import Kind, Step
+from dshconf.rescue.doctor.steps import Kind, Planned
 
 
 @result()
@@ -30,7 +32,7 @@ class Health:
 
 @result(finding=INLINE)
 @dataclass(frozen=True, kw_only=True)
-class Fault:
+class DoctorFinding:
     """A finding in one profile."""
 
     profile: str
@@ -40,7 +42,7 @@ class Fault:
 
 @result()
 @dataclass(frozen=True, kw_only=True)
-class Remedy:
+class DoctorRemedy:
     """One change that `doctor --fix` makes."""
 
     profile: str
@@ -67,24 +69,26 @@ class Diagnosis:
     """What `doctor` found. `verdict` and `findings` are of the files as they now are."""
 
     verdict: Health
-    findings: tuple[Fault, ...]
-    remedies: tuple[Remedy, ...]
+    findings: tuple[DoctorFinding, ...]
+    remedies: tuple[DoctorRemedy, ...]
     profiles: tuple[ProfileHealth, ...]
     record: int | None  # the number in the history, if the remedies were written
     notices: tuple[shown.Finding, ...]
 
 
-class Change(NamedTuple):
+class StepInWords(NamedTuple):
     """A step in words. One that mends several faults of a text makes several."""
 
     what: Message
     finding: Finding
 
 
-def changes_of(step: Step) -> list[Change]:
-    if step.plan.fixes:
-        return [Change(msg("a fix of the text {effect}", effect=fix.what), fix.finding) for fix in step.plan.fixes]
-    return [Change(step.treatment.what, step.treatment.finding)]
+def changes_of(step: Planned) -> list[StepInWords]:
+    changes = []
+    for fix in step.plan.fixes:
+        file = os.path.basename((fix.finding.location and fix.finding.location.file) or "")
+        changes.append(StepInWords(msg("correct {file}; the fix {effect}", file=file, effect=fix.what), fix.finding))
+    return changes or [StepInWords(step.treatment.what, step.treatment.finding)]
 
 
 def about(profile: str, show: Presenter) -> Presenter:
@@ -105,6 +109,12 @@ def headline(examinations: list[Examination]) -> Message:
             len(broken),
             profiles=listing(broken),
         )
+    keys = [key for each in examinations if each.works and (key := lacking_key(each.mount))]
+    if doctor.works(examinations) == "yes" and keys and not faults:
+        return msg(
+            "dsh works once it has an API key: set {variables}, or enter the key in dsh",
+            variables=listing(dict.fromkeys(keys)),
+        )
     if doctor.works(examinations) == "yes" and faults:
         return plural("dsh works, but has {count} fault", "dsh works, but has {count} faults", faults)
     if doctor.works(examinations) == "yes":
@@ -118,15 +128,17 @@ def headline(examinations: list[Examination]) -> Message:
     return msg("whether dsh works is unknown; no fault was found")
 
 
-def notices_of(found: doctor.Diagnosis) -> list[Finding]:
+def notices_of(found: doctor.Examined) -> list[Finding]:
     """List what qualifies the verdicts."""
     return list(dict.fromkeys(notice for each in found.profiles for notice in each.after.notices))
 
 
-@result_of(doctor.Diagnosis)
-def diagnosis_of(found: doctor.Diagnosis, show: Presenter) -> Diagnosis:
+@result_of(doctor.Examined)
+def diagnosis_of(found: doctor.Examined, show: Presenter) -> Diagnosis:
     faults = [
-        Fault(profile=each.name, finding=about(each.name, show).finding(finding), remains=_remains(finding, each))
+        DoctorFinding(
+            profile=each.name, finding=about(each.name, show).finding(finding), remains=_remains(finding, each)
+        )
         for each, final in zip(found.profiles, found.final, strict=True)
         for finding in final.findings
     ]
@@ -144,10 +156,10 @@ def _remains(finding: Finding, treated: Treated) -> bool:
     return finding in treated.after.findings or treated.after.has(finding)
 
 
-def _remedies(treated: Treated, show: Presenter) -> Iterator[Remedy]:
+def _remedies(treated: Treated, show: Presenter) -> Iterator[DoctorRemedy]:
     for step in treated.steps:
         for what, finding in changes_of(step):
-            yield Remedy(
+            yield DoctorRemedy(
                 profile=treated.name,
                 kind=step.treatment.kind,
                 what=show.text(what),

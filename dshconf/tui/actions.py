@@ -14,7 +14,7 @@ from textual.app import SuspendNotSupported
 from dshconf.base.errors import DshconfError, refusal
 from dshconf.base.findings import Finding
 from dshconf.base.messages import EMPTY, Message, msg, say
-from dshconf.base.remedies import CHECK_FIX
+from dshconf.base.remedies import CHECK_FIX, Command, Option
 from dshconf.operations import edit
 from dshconf.operations.background import BackgroundProbe, Watcher
 from dshconf.operations.check import fix
@@ -251,7 +251,15 @@ class Main(Browser):
     def action_launch(self) -> None:
         profile = self.view.selection.profile
         ways = {way: f"launch {way:<17}{text.render()}" for way, text in _WAYS_OUT.items()}
-        self.choose(say("Leave into"), ways, None, lambda way: self.app.exit([profile, *way.split()]))
+
+        def leave(way: str) -> None:
+            options = (Option(*way.removeprefix("--").split()),) if way else ()
+            self.app.exit(Command("launch", options=options, profile=profile))
+
+        self.choose(say("Leave into"), ways, None, leave)
+
+    def action_doctor(self) -> None:
+        self.app.exit(Command("doctor", options=(Option("fix"),), profile=self.view.selection.profile))
 
     def action_reveal(self) -> None:
         self.present(replace(self.view, show_secrets=not self.view.show_secrets))

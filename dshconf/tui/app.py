@@ -1,4 +1,4 @@
-"""The application. Its result is the arguments of `launch`, if the user leaves that way."""
+"""The application. Its result is the command to run next, if the user leaves into one."""
 
 from __future__ import annotations
 
@@ -8,13 +8,14 @@ from dataclasses import replace
 
 from textual.app import App
 
+from dshconf.base.remedies import Command
 from dshconf.operations.session import Session
 from dshconf.operations.stop_signals import on_stop_signal
 from dshconf.tui.actions import Main
 from dshconf.tui.view import View
 
 
-class Dshconf(App[list[str]]):
+class Dshconf(App[Command]):
     CSS_PATH = "app.tcss"
     ENABLE_COMMAND_PALETTE = False
     TITLE = "dshconf"
@@ -31,8 +32,8 @@ class Dshconf(App[list[str]]):
         return self.main
 
 
-def browse(session: Session, profile: str, *, show_secrets: bool) -> tuple[int, list[str] | None]:
-    """Run the interface. Returns its exit status, and the arguments of `launch` if the user leaves that way."""
+def browse(session: Session, profile: str, *, show_secrets: bool) -> tuple[int, Command | None]:
+    """Run the interface. Returns its exit status, and the command that the user leaves into, if any."""
     session.on_notices = None  # nothing may be printed while the interface has the screen
     app = Dshconf(replace(View.open(session, profile), show_secrets=show_secrets))
     # Unlike a command it runs on, and the rare, long collections that suit a command would stall a key.
@@ -41,7 +42,7 @@ def browse(session: Session, profile: str, *, show_secrets: bool) -> tuple[int, 
     return asyncio.run(_run(app))
 
 
-async def _run(app: Dshconf) -> tuple[int, list[str] | None]:
+async def _run(app: Dshconf) -> tuple[int, Command | None]:
     """A signal quits as a key does. An exception from its handler would strike in the middle of the event loop."""
     loop, signal_status = asyncio.get_running_loop(), 0
 

@@ -21,6 +21,7 @@ _KEYS = (
     ("s", "set", msg("set"), msg("Set a value of the row")),
     ("f", "fix", EMPTY, msg("Fix what can be fixed safely")),
     ("r", "remedy", EMPTY, msg("Apply the first remedy of the finding, or of why it does not work")),
+    ("D", "doctor", EMPTY, msg("Leave, and run doctor, which tries remedies and asks before it writes")),
     ("u", "undo", EMPTY, msg("Undo dshconf's last write")),
     ("p", "profile", EMPTY, msg("Switch profile")),
     ("P", "platform", EMPTY, msg("Switch platform")),

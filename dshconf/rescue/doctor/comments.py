@@ -114,24 +114,24 @@ def plan_set_aside(selection: Selection, file: Path, spans: list[tuple[int, int]
     return _plan_text(selection, file, commented)
 
 
-class SetAside(NamedTuple):
+class CommentedLines(NamedTuple):
     """Lines that `doctor` has turned into comments, with the line above them that says so."""
 
     place: Location
     lines: tuple[str, ...]
 
 
-def set_aside(inspection: Inspection) -> Iterator[SetAside]:
+def set_aside(inspection: Inspection) -> Iterator[CommentedLines]:
     lines = list(_lines(inspection))
     for index, (place, line) in enumerate(lines):
         if found := _SET_ASIDE.match(line):
             count = int(found["count"])
             below = [text for at, text in lines[index + 1 : index + 1 + count] if at.file == place.file]
             if len(below) == count and all(text.startswith("#") for text in below):
-                yield SetAside(place, (line.removeprefix("\ufeff"), *below))
+                yield CommentedLines(place, (line.removeprefix("\ufeff"), *below))
 
 
-def plan_put_back(selection: Selection, aside: SetAside) -> Plan:
+def plan_put_back(selection: Selection, aside: CommentedLines) -> Plan:
     def uncommented(text: str) -> str:
         newline = newline_of(text)
         plain = (line.removeprefix("#").removeprefix(" ") for line in aside.lines[1:])

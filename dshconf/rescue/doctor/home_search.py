@@ -16,7 +16,7 @@ from dshconf.home.stack import Selection
 from dshconf.mount.tools import surfaces
 from dshconf.rescue.doctor.examination import Examination, Standing, fault_of
 from dshconf.rescue.doctor.search import Examine, Search
-from dshconf.rescue.doctor.steps import Step, Treatment, after_steps, as_one
+from dshconf.rescue.doctor.steps import Planned, Treatment, after_steps, as_one
 
 SUMMARY = "doctor --fix"  # of its write, in the history
 
@@ -27,7 +27,7 @@ class Treated:
 
     before: Examination
     after: Examination
-    steps: list[Step]
+    steps: list[Planned]
     withheld: list[Treatment]
 
     @property
@@ -88,7 +88,7 @@ def treat_home(
     selections: Sequence[Selection], examine: Examine, search_of: Callable[[Selection], Search]
 ) -> list[Treated]:
     befores = [examine(selection, True) for selection in selections]
-    steps: list[Step] = []
+    steps: list[Planned] = []
     searches = []
     for selection in selections:
         others = [after_steps(other, steps) for other in selections if other is not selection]

@@ -15,7 +15,7 @@ from dshconf.home.stack import Selection
 from dshconf.rescue.bisect.trials import Watch
 from dshconf.rescue.doctor.comebacks import comebacks
 from dshconf.rescue.doctor.examination import Examination, Standing, fault_of
-from dshconf.rescue.doctor.steps import LOSSES, Step, Treatment, after_steps
+from dshconf.rescue.doctor.steps import LOSSES, Planned, Treatment, after_steps
 from dshconf.rescue.doctor.treatments import PlannerOf, treatments
 from dshconf.rescue.doctor.unexplained import asks_for_bisect, find_culprits
 
@@ -30,7 +30,7 @@ class Search:
     timeout: float
     watch: Watch
     writes_shared_files: bool = True
-    steps: list[Step] = field(default_factory=list)
+    steps: list[Planned] = field(default_factory=list)
     withheld: list[Treatment] = field(default_factory=list)  # they would widen what the user's files allow
     _tried: set[Treatment] = field(default_factory=set)
     _failed: list[Finding] = field(default_factory=list)  # a remedy of each was tried in vain
@@ -50,7 +50,7 @@ class Search:
         if self.now.works:
             self._bring_back(earlier)
 
-    def _with(self, steps: Iterable[Step], *, live: bool = True) -> Examination:
+    def _with(self, steps: Iterable[Planned], *, live: bool = True) -> Examination:
         return self.examine(after_steps(self.selection, steps), live)
 
     def _follow_findings(self) -> None:
@@ -66,14 +66,14 @@ class Search:
             else:
                 self._failed.append(batch[0].treatment.finding)
 
-    def _next_batch(self) -> list[Step]:
+    def _next_batch(self) -> list[Planned]:
         """Plan the next treatment of each finding. Nothing is switched off while something can still be mended."""
         now = self.now
         faults = now.faults
         if unreadable := [fault for fault in faults if fault in now.inspection.stack.fatal]:
             faults = unreadable  # the others rest on files that were read in part
         for may_lose in (False, True):
-            batch: list[Step] = []
+            batch: list[Planned] = []
             for fault in faults:
                 if step := self._next_step(now, fault, batch, may_lose=may_lose):
                     batch.append(step)
@@ -83,7 +83,7 @@ class Search:
                 return batch
         return []
 
-    def _next_step(self, now: Examination, fault: Finding, batch: list[Step], *, may_lose: bool) -> Step | None:
+    def _next_step(self, now: Examination, fault: Finding, batch: list[Planned], *, may_lose: bool) -> Planned | None:
         for treatment in treatments(now, fault, self.planner_of):
             if treatment.kind in LOSSES and not may_lose:
                 break
@@ -95,7 +95,7 @@ class Search:
                     return step
         return None
 
-    def _plan(self, treatment: Treatment, earlier: Sequence[Step]) -> Step | None:
+    def _plan(self, treatment: Treatment, earlier: Sequence[Planned]) -> Planned | None:
         """Plan a treatment after some steps. None if it changes nothing, is refused or would widen."""
         selection = after_steps(self.selection, earlier)
         try:
@@ -108,11 +108,11 @@ class Search:
         if (plan.undecided and not plan.writes) or (plan.writes and _widens(treatment, plan)):
             self.withheld.append(treatment)
             return None
-        return Step(treatment, plan) if plan.writes else None
+        return Planned(treatment, plan) if plan.writes else None
 
-    def _without(self, steps: list[Step], dropped: Sequence[Step]) -> list[Step]:
+    def _without(self, steps: list[Planned], dropped: Sequence[Planned]) -> list[Planned]:
         """Leave some steps out, and plan those after them again."""
-        kept: list[Step] = []
+        kept: list[Planned] = []
         is_stale = False
         for step in steps:
             if any(step is each for each in dropped):
@@ -146,7 +146,7 @@ class Search:
         if self._with(best).standing > before.standing:
             self.steps = best
 
-    def _planned(self, wanted: Iterable[Treatment], earlier: Sequence[Step]) -> list[Step]:
+    def _planned(self, wanted: Iterable[Treatment], earlier: Sequence[Planned]) -> list[Planned]:
         steps = list(earlier)
         for treatment in wanted:
             if step := self._plan(treatment, steps):

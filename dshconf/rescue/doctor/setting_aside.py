@@ -19,7 +19,7 @@ from dshconf.home import credentials
 from dshconf.home.stack import Selection, Stack
 from dshconf.inspection import Inspection
 from dshconf.mount.damaged_state import damaged_files
-from dshconf.plugins.core_copies import copy_holding
+from dshconf.plugins.core_copies import copy_holding, core_copy
 from dshconf.rescue.doctor import comments
 from dshconf.rescue.doctor.examination import Examination
 from dshconf.rescue.doctor.steps import Treatment, after_writes
@@ -47,10 +47,11 @@ def _in_the_way(now: Examination, finding: Finding) -> Iterator[Path]:
             yield damage.file
         elif damage.rule_id == credentials.RULE and finding.is_fatal and damage.mode == 0o600:
             yield damage.file  # the keys have to be entered again, which is better than no dsh to enter them in
-    if finding.rule is rules.SHADOWED_PACKAGE and finding.severity == "error":
+    if finding.severity == "error":  # it may blame an old copy of one of dsh's packages
         stack = now.inspection.stack
         for place in (finding.location, *(related.location for related in finding.related)):
-            if place and place.file and (name := copy_holding(stack, place.file)):
+            name = copy_holding(stack, place.file) if place and place.file else None
+            if name and core_copy(stack, name).manifest == place:
                 yield stack.profile.directory / MODULES / name
 
 

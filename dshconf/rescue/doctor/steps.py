@@ -40,7 +40,9 @@ class Treatment:
     subject: object = None  # what tells it from another with the same words
 
 
-class Step(NamedTuple):
+class Planned(NamedTuple):
+    """One step."""
+
     treatment: Treatment
     plan: Plan
 
@@ -61,7 +63,7 @@ def after_writes(selection: Selection, writes: Iterable[Write]) -> Selection:
     return replace(selection, pending=Pending(tuple(contents.items()), tuple(private), tuple(moved)))
 
 
-def after_steps(selection: Selection, steps: Iterable[Step]) -> Selection:
+def after_steps(selection: Selection, steps: Iterable[Planned]) -> Selection:
     return after_writes(selection, (write for step in steps for write in step.plan.writes))
 
 

@@ -40,6 +40,8 @@ def switch_off(mount: Mount, finding: Finding, rows: Sequence[Row], *, is_suspic
                 planners += _commented(taken.give_back, partial(comments.given_back, taken.row.label, owner=row.label))
     names = quoted(row.label for row in rows)
     what = plural("switch off row {rows}", "switch off rows {rows}", len(rows), rows=names)
+    if owner := mount.owner(rows[0]):
+        what = msg("{step} ({package})", step=what, package=owner)
     if given:
         others = quoted(dict.fromkeys(taken.row.label for taken in given))
         what = msg("{switch_off}, and give back what its bundle took from {rows}", switch_off=what, rows=others)

@@ -64,7 +64,7 @@ def _edits(now: Examination, finding: Finding, planner_of: PlannerOf) -> Iterato
     for command in _commands(finding):
         planner = planner_of(command, now.inspection.stack.selection) if command.name in _KEEP_EVERYTHING else None
         if planner:
-            what = msg("do as `{command}` does", command=command)
+            what = msg("make the edit `{command}`", command=command)
             yield Treatment(kind, what, finding, planner, _may_revive(now, finding))
 
 
