@@ -41,6 +41,7 @@ class Rule:
     is_authors_fault: bool = False  # dsh skips a bundle, and only its author can mend that
     can_join: bool = False  # one sentence fits any package, row or tool, so a report may join its findings
     tells_of_loss: bool = False  # even as a note, it says that the user lacks something, so `doctor` shows it
+    is_trial_detail: bool = False  # a notice that matters only if its trial did not pass
     topic: Literal["seal", "snapshot", "restore"] | None = None  # what a notice qualifies
 
     def __repr__(self) -> str:
@@ -141,6 +142,8 @@ TURN_NOT_RUN = Rule("turn-not-run")
 # Notices.
 IGNORED_ENVIRONMENT = Rule("ignored-environment", topic="snapshot")
 LATEST_VERSION = Rule("latest-version")
+CONNECTION_REFUSED = Rule("connection-refused", is_trial_detail=True)
+PROBE_GAP = Rule("probe-gap", is_trial_detail=True)
 NOT_BOOTED = Rule("not-booted")
 PROGRESS = Rule("progress")
 NOT_REPRODUCED = Rule("not-reproduced", topic="restore")

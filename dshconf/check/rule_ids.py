@@ -139,7 +139,6 @@ _NOTICES = {
     "remembered": msg("What the last boot showed, as a dated hint."),
     "not-booted": msg("No boot was tried, since a file stops it or a snapshot has none to compare with."),
     "not-in-trial": msg("A trial boot has none of your credentials, sessions and stores."),
-    "corrupt-session": msg("A session's log may be why dsh did not start."),
     "sealed": msg("The seal that the trial boot had, and what it does not stop."),
     "unsealed": msg("The trial boot had no seal."),
     "probe-gap": msg("The trial boot could not see everything."),

@@ -14,7 +14,7 @@ from dshconf.home.profiles import IMPORTED_FILE, SETTINGS_FILE
 from dshconf.home.saved_settings import SettingsFile, read_settings
 from dshconf.home.skills import Skill, read_skills
 from dshconf.home.stack import Stack
-from dshconf.home.stored_data import blocked_links, store_damage
+from dshconf.home.stored_data import blocked_links, corrupt_session_logs, store_damage
 from dshconf.runtime.files import list_dir
 from dshconf.syntax.values import Value, is_js, value_at
 
@@ -71,6 +71,10 @@ class HomeState:
         present = (file for file in files if os.path.isfile(file) and not self.stack.selection.pending.is_moved(file))
         found = (store_damage(file, check_header=is_dshs(file.stem)) for file in present)
         return {damage.file.stem: damage for damage in found if damage}
+
+    def corrupt_sessions(self, folder: Path) -> list[Damage]:
+        found = corrupt_session_logs(folder) if self.sees_damage else []
+        return [damage for damage in found if not self.stack.selection.pending.is_moved(damage.file.parent)]
 
     def skills(self, root: Path, passed_over: str = "") -> list[Skill]:
         if root not in self._skills:

@@ -63,11 +63,13 @@ def blocked_links(selection: Selection) -> Iterator[Damage]:
             yield Damage("blocked-link", place, 1, cause, hint, None)
 
 
-def corrupt_session_logs(folder: Path) -> list[Path]:
+def corrupt_session_logs(folder: Path) -> list[Damage]:
     """List the compressed logs that do not even start as such. Damage further in is not looked for."""
     found = []
     for file in sorted(folder.glob("*/*/session*.jsonl.zstd")):
         with contextlib.suppress(OSError), file.open("rb") as log:
             if not _ZSTANDARD.startswith(log.read(len(_ZSTANDARD))):
-                found.append(file)
+                cause = msg("the log of the session {session} is corrupt", session=file.parent.name)
+                hint = msg("move {folder} away", folder=file.parent)
+                found.append(Damage("corrupt-session", file, 1, cause, hint, b"corrupt"))
     return found

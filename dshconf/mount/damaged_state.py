@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from pathlib import Path
 
 from dshconf.base.findings import Related
 from dshconf.base.messages import msg
@@ -12,6 +13,7 @@ from dshconf.home.damage import Damage
 from dshconf.mount.row_names import named
 from dshconf.mount.state import Mount, Mounted, MountInputs, Stop
 from dshconf.runtime import roles
+from dshconf.syntax.values import value_at
 
 
 def stop_for(damage: Damage) -> Stop:
@@ -33,7 +35,21 @@ def damaged_files(mount: Mount) -> list[Damage]:
     """List the damaged files that this profile meets, whether or not a row is known to fail on them."""
     enabled = [mounted for mounted in mount.rows.values() if mounted.state != "off"]
     found = (damage for _, damage in _with_victims(enabled, mount.inputs))
-    return list(dict.fromkeys([*found, *mount.inputs.home.blocked_links]))
+    return list(dict.fromkeys([*found, *mount.inputs.home.blocked_links, *corrupt_sessions(mount)]))
+
+
+def listed_sessions(mount: Mount) -> Path | None:
+    """Return the folder of session logs, if dsh exits when it cannot list them."""
+    rows = {mounted.row.name: mounted for mounted in mount.scopes[None] if mounted.state != "off"}
+    lister, keeper = rows.get(roles.SESSION_LISTER), rows.get(roles.SESSION_LOGS)
+    root = value_at(keeper.config, "root") if keeper and lister and mount.is_required(lister.row) else None
+    return mount.inputs.stack.runtime.machine.absolute(root) if isinstance(root, str) else None
+
+
+def corrupt_sessions(mount: Mount) -> list[Damage]:
+    """List the session logs that may stop dsh. Which of them it reads depends on its version, so a trial has to tell."""
+    folder = listed_sessions(mount)
+    return mount.inputs.home.corrupt_sessions(folder) if folder else []
 
 
 def damaged_stores(rows: Iterable[Mounted], inputs: MountInputs) -> dict[str, Damage]:

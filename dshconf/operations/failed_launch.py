@@ -13,10 +13,9 @@ from dshconf.base.remedies import Command, Option
 from dshconf.home.stack import Stack
 from dshconf.home.stored_data import corrupt_session_logs
 from dshconf.inspection import Inspection
+from dshconf.mount.damaged_state import listed_sessions
 from dshconf.rescue.launch.plan import LaunchPlan
-from dshconf.runtime import roles
 from dshconf.runtime.files import list_dir
-from dshconf.syntax.values import value_at
 
 _MOST_CAUSES = 3
 
@@ -125,16 +124,13 @@ def _death(status: int, *, is_sure: bool) -> Message:
 
 def _session_logs(booted: Inspection) -> list[Finding]:
     """dsh 0.1.x exits on a corrupt session log, and does not say which. A note with a place names one."""
-    rows = {mounted.row.name: mounted for mounted in booted.mount.scopes[None] if mounted.may_run}
-    lister, keeper = rows.get(roles.SESSION_LISTER), rows.get(roles.SESSION_LOGS)
-    root = value_at(keeper.config, "root") if keeper and lister and booted.mount.is_required(lister.row) else None
-    if not isinstance(root, str) or not list_dir(folder := booted.stack.runtime.machine.absolute(root)):
+    folder = listed_sessions(booted.mount)
+    if folder is None or not list_dir(folder):
         return []
     found = []
-    for log in corrupt_session_logs(folder)[:_MOST_CAUSES]:
+    for damage in corrupt_session_logs(folder)[:_MOST_CAUSES]:
         message = msg('if dsh said "corrupt" of a session log, it means this one')
-        hint = msg("move {folder} away", folder=log.parent)
-        found.append(notice("corrupt-session", message, hint, Location(None, str(log))))
+        found.append(notice("corrupt-session", message, damage.hint, Location(None, str(damage.file))))
     message = msg('if dsh said "corrupt" of a session log, that is in {folder}', folder=folder)
     return found or [notice("corrupt-session", message, msg("move the newest folders there away"))]
 

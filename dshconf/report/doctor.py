@@ -19,8 +19,8 @@ from dshconf.report.terminal import Line, Span, Style, fit, paragraphs
 from dshconf.rescue.doctor.examination import Examination
 from dshconf.rescue.doctor.home_search import Treated
 
-_MOST_REMEDIES, _MOST_LEFT, _MOST_NOTES = 10, 4, 3
-_WIDEST_CAUSE, _WIDEST_FINDING = 150, 300
+_MOST_REMEDIES, _MOST_LEFT, _MOST_NOTES = 8, 3, 3
+_WIDEST_CAUSE, _WIDEST_FINDING = 115, 300
 _WORDS_TO_VERB = 4  # of `plugin --profile NAME add`
 _STYLES: dict[str, Style] = {"yes": "green", "no": "red", "unknown": "yellow"}
 
@@ -102,8 +102,10 @@ def _remedy(
     first: Line = [f"{number:>3}. ", show.hint(what, finding.location)]
     if not with_cause:
         return [[*first, in_brackets(finding.rule_id)]]
-    cause = fit(" ".join(show.text_about(finding.location, cause_of(finding)).split()), _WIDEST_CAUSE)
-    return [first, [Span(f"     {cause}", "dim"), in_brackets(show.place(finding.location))]]
+    cause = " ".join(show.text_about(finding.location, cause_of(finding)).split())
+    is_users_line = finding.location and not finding.package
+    place = in_brackets(show.place(finding.location) if is_users_line else "")
+    return [[*first, place], [Span(f"     {fit(cause, _WIDEST_CAUSE)}", "dim")]]
 
 
 def _losses(changed: Sequence[Treated], show: Presenter) -> list[Line]:
@@ -129,14 +131,10 @@ def _installs(profiles: Sequence[Treated], show: Presenter) -> list[Line]:
     lines: list[Line] = []
     for start, names in packages.items():
         command = DshCommand((*start, *dict.fromkeys(names)))
-        words_of_it = msg(
-            "Another release may work. Install it with `{command}`, then run doctor again.", command=command
-        )
+        advice = msg("Another release may work: run `{command}`, and then doctor again.", command=command)
         if start[-1] == "remove":
-            words_of_it = msg(
-                "The next install brings the moved package back, unless you run `{command}`.", command=command
-            )
-        lines.append(["  " + show.hint(words_of_it)])
+            advice = msg("The next install brings the copy back, unless you run `{command}`.", command=command)
+        lines.append(["  " + show.hint(advice)])
     return lines
 
 
@@ -181,10 +179,13 @@ def _left(found: Examined, show: Presenter) -> list[Line]:
 
 def _notes(found: Examined, show: Presenter) -> list[Line]:
     """Say what the verdicts do not cover, and last how the trials were sealed."""
-    unjudged = (
+    notices = [
         finding for each in found.profiles for finding in each.after.findings if finding.rule is rules.NOT_JUDGED
-    )
-    notices = [each for each in (*unjudged, *notices_of(found)) if each.rule is not rules.NOT_BOOTED or each.hint]
+    ]
+    for notice in notices_of(found):
+        is_detail = notice.rule.is_trial_detail and works([each.after for each in found.profiles]) == "yes"
+        if not is_detail and (notice.rule is not rules.NOT_BOOTED or notice.hint):
+            notices.append(notice)
     notices.sort(key=lambda notice: notice.rule is rules.SEALED)
     lines: list[Line] = []
     for notice in list(dict.fromkeys(notices))[:_MOST_NOTES]:

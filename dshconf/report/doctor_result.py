@@ -112,7 +112,7 @@ def headline(examinations: list[Examination]) -> Message:
     keys = [key for each in examinations if each.works and (key := lacking_key(each.mount))]
     if doctor.works(examinations) == "yes" and keys and not faults:
         return msg(
-            "dsh works once it has an API key: set {variables}, or enter the key in dsh",
+            "dsh works once it has an API key: set {variables}, or enter one in dsh",
             variables=listing(dict.fromkeys(keys)),
         )
     if doctor.works(examinations) == "yes" and faults:

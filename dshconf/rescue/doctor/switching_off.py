@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import json
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from dshconf.base.findings import Finding
@@ -22,7 +23,7 @@ from dshconf.rescue.doctor.steps import Planner, Treatment, in_turn
 from dshconf.review.comparison.plugin_limits import is_tool_guard
 from dshconf.review.comparison.widening import Widening, key_of
 from dshconf.runtime import roles
-from dshconf.syntax.values import ABSENT, dotted, value_at
+from dshconf.syntax.values import ABSENT, children, dotted, value_at
 
 _RECEIVERS = (roles.DEFAULT_MODEL, roles.ACP_SERVER, *roles.DEFAULT_ADAPTERS, *roles.UPLOADERS)
 
@@ -37,7 +38,9 @@ def switch_off(mount: Mount, finding: Finding, rows: Sequence[Row], *, is_suspic
         for taken in _to_give_back(mount, row):
             if taken.give_back and taken not in given:
                 given.append(taken)
-                planners += _commented(taken.give_back, partial(comments.given_back, taken.row.label, owner=row.label))
+                comment = partial(comments.given_back, taken.row.label, owner=row.label)
+                for suggestion in (taken.give_back, *_dropped_keys(mount, taken)):
+                    planners += _commented(suggestion, comment)
     names = quoted(row.label for row in rows)
     what = plural("switch off row {rows}", "switch off rows {rows}", len(rows), rows=names)
     if owner := mount.owner(rows[0]):
@@ -69,6 +72,16 @@ def _disabling(mount: Mount, row: Row, reason: str) -> list[Planner]:
         comment = f"# {reason}"  # a condition of the user's is replaced, and a later `doctor` could not put it back
     place = row.origin_of("disabled") if is_own_line else row.origin
     return _commented(mount.inputs.command("disable", row, place=place), lambda _: comment)
+
+
+def _dropped_keys(mount: Mount, taken: TakenRow) -> Iterator[Message]:
+    """Suggest to restate the keys that a bundle dropped when it replaced a config to change one of them."""
+    row = taken.row
+    configs = mount.inputs.row_history.key_history(row, "config")
+    if len(configs) > 1 and row.origin_of("config").layer == taken.location.layer:
+        for key, value in children(configs[-2].value):
+            if isinstance(value, str | int) and value_at(configs[-1].value, key) is ABSENT:
+                yield mount.inputs.command("set", row, f"config.{key}", json.dumps(value), place=taken.location)
 
 
 def _commented(suggestion: Message, comment: Callable[[str], str]) -> list[Planner]:
