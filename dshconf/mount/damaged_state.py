@@ -47,7 +47,7 @@ def listed_sessions(mount: Mount) -> Path | None:
 
 
 def corrupt_sessions(mount: Mount) -> list[Damage]:
-    """List the session logs that may stop dsh. Which of them it reads depends on its version, so a trial has to tell."""
+    """List the session logs that may stop dsh. Which it reads depends on its version, so a trial has to tell."""
     folder = listed_sessions(mount)
     return mount.inputs.home.corrupt_sessions(folder) if folder else []
 

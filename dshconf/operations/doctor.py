@@ -20,6 +20,7 @@ from dshconf.home.pending import NOTHING_PENDING
 from dshconf.home.stack import Selection
 from dshconf.inspection import Inspection
 from dshconf.operations.check import judge, with_fixes
+from dshconf.operations.companion import offer_companion
 from dshconf.operations.logs import explain_log, newest_log
 from dshconf.operations.mounting import mount_of
 from dshconf.operations.profile_in_use import existing
@@ -50,6 +51,12 @@ class Examined(NamedTuple):
     @property
     def works(self) -> Works:
         return works(self.final)
+
+    @property
+    def offer(self) -> tuple[str, Finding] | None:
+        """The note that offers the companion bundle, for the first profile that works and lacks it."""
+        offers = ((each.name, offer_companion(each.inspection)) for each in self.final if each.works)
+        return next(((name, note) for name, note in offers if note), None)
 
     @property
     def has_faults(self) -> bool:

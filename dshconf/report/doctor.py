@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable, Sequence
 
 from dshconf.base import rules
 from dshconf.base.findings import RANK, Finding, cause_of
-from dshconf.base.messages import Message, joined, listing, msg, plural, say
+from dshconf.base.messages import Message, joined, listing, msg, plural, say, verbatim
 from dshconf.base.remedies import EVERY_PROFILE, LIVE, Command, DshCommand, Option
 from dshconf.operations.doctor import Examined, works
 from dshconf.report.check import verdict_line
@@ -33,7 +33,7 @@ def diagnosis_text(
     plan = _plan(found, show, whole=will_ask or with_lines) if found.plan else []
     for write in found.plan.named_writes if found.plan and with_lines else ():
         plan += [[], *file_diff_text(write, show, whole=True)]
-    closing = _notes(found, show)
+    closing = _notes(found, show) + ([] if found.plan or found.has_faults else _offer(found, show))
     if found.plan and not will_ask:
         command = Command("doctor", options=(Option("fix"),), profile=named or EVERY_PROFILE)
         closing.append(next_line(show.hint(msg("`{command}` does this, after asking you", command=command)), ""))
@@ -49,7 +49,19 @@ def fixed_text(found: Examined, show: Presenter) -> list[Line]:
     undo = Command("undo", profile=found.plan.selection.profile)
     files = listing(show.path(str(write.file)) for write in found.plan.named_writes)
     done = msg("changed {files}; `{command}` takes all of it back", files=files, command=undo)
-    return [*_verdicts(found.final, show), [show.hint(done)], [say("Start dsh again, if it is running.")]]
+    return [
+        *_verdicts(found.final, show),
+        [show.hint(done)],
+        [say("Start dsh again, if it is running.")],
+        *_offer(found, show),
+    ]
+
+
+def _offer(found: Examined, show: Presenter) -> list[Line]:
+    if found.offer is None:
+        return []
+    profile, note = found.offer
+    return [[label("note"), ": ", about(profile, show).hint(joined([note.message, note.hint], "; "))]]
 
 
 def _verdicts(examinations: list[Examination], show: Presenter) -> list[Line]:
@@ -190,6 +202,6 @@ def _notes(found: Examined, show: Presenter) -> list[Line]:
     lines: list[Line] = []
     for notice in list(dict.fromkeys(notices))[:_MOST_NOTES]:
         shown = show.finding(notice)
-        words = joined([fit(" ".join(shown.message.split()), _WIDEST_FINDING), shown.hint], "; ")
+        words = joined([verbatim(fit(" ".join(shown.message.split()), _WIDEST_FINDING)), verbatim(shown.hint)], "; ")
         lines.append([label("note"), ": ", words.render()])
     return lines

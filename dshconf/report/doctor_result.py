@@ -142,13 +142,14 @@ def diagnosis_of(found: doctor.Examined, show: Presenter) -> Diagnosis:
         for each, final in zip(found.profiles, found.final, strict=True)
         for finding in final.findings
     ]
+    offers = [about(found.offer[0], show).finding(found.offer[1])] if found.offer else []
     return Diagnosis(
         verdict=Health(works=found.works, summary=show.text(headline(found.final))),
         findings=tuple(faults),
         remedies=tuple(remedy for each in found.profiles for remedy in _remedies(each, about(each.name, show))),
         profiles=tuple(_health(each, show) for each in found.profiles),
         record=found.record.number if found.record else None,
-        notices=tuple(map(show.finding, notices_of(found))),
+        notices=(*map(show.finding, notices_of(found)), *offers),
     )
 
 

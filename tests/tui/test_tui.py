@@ -13,6 +13,7 @@ from editing_rig import demo, dumped
 from systems import needs_sh, needs_terminal
 
 from dshconf.base.options import Options
+from dshconf.base.remedies import Command, Option
 from dshconf.fs.machine import Machine
 from dshconf.operations.session import Session
 from dshconf.syntax.reader import read_yaml
@@ -366,7 +367,15 @@ def test_switching_profile_and_platform_and_leaving(box):
         await press(pilot, "escape")
         await pilot.press("L", "end", "enter")
 
-    assert drive(box, "sdk", script) == ["sdk-minimal", "--recover"]
+    assert drive(box, "sdk", script) == Command("launch", options=(Option("recover"),), profile="sdk-minimal")
+
+
+@pytest.mark.slow
+def test_a_key_leaves_into_doctor(box):
+    async def script(pilot, main):
+        await pilot.press("D")
+
+    assert drive(box, "sdk", script) == Command("doctor", options=(Option("fix"),), profile="sdk")
 
 
 @pytest.mark.boot

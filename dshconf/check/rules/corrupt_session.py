@@ -1,6 +1,6 @@
 """The log of a session is corrupt, and `web` of dsh 0.1.x exits without saying which. Only a boot shows it.
 
-Bad (web, dsh 0.1.5, live):
+Bad (web --live, dsh 0.1.5):
 ```text ../../sessions/--work--/one/session.jsonl.zstd
 cut short
 ```

@@ -1,0 +1,331 @@
+"""`doctor`, with plain dsh as the judge of what it leaves."""
+
+import json
+import os
+import signal
+import subprocess
+import time
+
+import pytest
+from breakages import BREAKAGES, MINIMAL, PATIENCE, PROFILE, break_profile, leftovers, rows
+from plain_boot import plain_boot
+from processes import has_children, linux_only, processes_with, starts_children
+from sandbox import BASE, DATA
+from serving import plugin, wait_for
+from small_plugins import install, source
+from systems import needs_signals
+
+import dshconf
+
+HEADLESS = [BASE, "@deepseek-ai/dsh-headless"]
+FAILS_TO_IMPORT = "import { gone } from '@deepseek-ai/dsh-tools'\nexport const apply = gone\n"
+FAILS_AT_BOOT = "export function apply() { JSON.parse('{').licence }\n"
+FAILS_TURNS = "export function apply(ctx) { ctx.on('agent/pre-step', () => { throw new Error('no savepoint') }) }\n"
+EXITS = "export function apply() { process.exit(3) }\n"
+
+
+@pytest.fixture(autouse=True)
+def with_a_key(box):
+    box.env["DEEPSEEK_API_KEY"] = "dummy"
+
+
+def with_plugins(box, profile=PROFILE, **sources):
+    """A source may come with the other patches of its bundle, in a tuple."""
+    for name, given in sources.items():
+        install(box, name, *(given if isinstance(given, tuple) else (given,)), profile=profile)
+    stock = HEADLESS if profile == "headless" else [MINIMAL]
+    box.profile(profile, [*stock, *sources], dependencies=dict.fromkeys(sources, "1.0.0"))
+
+
+def fix(box, *options, status=0):
+    return box.json("doctor", "--fix", "--yes", *options, status=status)
+
+
+def kinds(answer):
+    return [remedy["kind"] for remedy in answer["remedies"]]
+
+
+def patch_text(box, profile=PROFILE):
+    return (box.home / "profiles" / profile / "cordis.patch.yml").read_text(encoding="utf-8")
+
+
+def everything(box):
+    return {path: (path.stat().st_mode, path.is_file() and path.read_bytes()) for path in box.home.rglob("*")}
+
+
+@pytest.mark.boot
+def test_a_sound_home_takes_twelve_lines_and_nothing_is_written(box):
+    with_plugins(box, notes=source("find_note"))
+    box.profile("headless", HEADLESS)
+    box.write("home/storages/other.json", {})
+    before = everything(box)
+    result = box.dshconf("doctor", status=0)
+    lines = (result.stderr + result.stdout).splitlines()
+    assert lines[0] == "dsh works" and len(lines) <= 12 and "headless, sdk-minimal" in lines[1]
+    assert "dshconf bundle add headless companion" in result.stdout
+    assert everything(box) == before and leftovers(box) == []
+    assert box.json("checkpoints", PROFILE)["checkpoints"] == []
+
+
+@pytest.mark.boot
+def test_the_first_line_says_that_a_key_is_lacking(box):
+    box.profile("headless", HEADLESS)
+    assert "DEEPSEEK_API_KEY" in box.dshconf("doctor", DEEPSEEK_API_KEY=None).stdout.splitlines()[0]
+
+
+@pytest.mark.boot
+def test_faults_that_hide_each_other_are_mended_in_one_write(box, model):
+    sound = {"notes": source("find_note"), "tasks": source("find_task")}
+    with_plugins(box, "headless", old=FAILS_TO_IMPORT, rewind=FAILS_TURNS, **sound)
+    box.patch("headless", "[]\n# no shell here\n- id: tool-bash\n\tdisabled: true\n")
+    before = everything(box)
+    told = box.dshconf("doctor", status=1).stdout
+    assert told.startswith("dsh does not work\n") and len(told.splitlines()) <= 30
+    assert "dshconf doctor --fix`" in told and "dsh plugin --profile headless add " in told
+    assert "add --yes" in box.dshconf("doctor", "--fix", status=2).stderr and everything(box) == before
+
+    answer = fix(box)
+    assert answer["verdict"]["works"] == "yes" and all(remedy["proven"] for remedy in answer["remedies"])
+    assert kinds(answer) == ["mend", "mend", "switch-off", "switch-off"]
+    assert '# dshconf doctor disabled "rewind": turn-fails: ' in patch_text(box, "headless")
+    assert "# no shell here" in patch_text(box, "headless")
+    assert box.dshconf("diff", "headless", "--since", "last-good").returncode == 0
+    mended = everything(box)
+    box.dshconf("undo", "headless", status=0)
+    assert everything(box) == before
+    box.dshconf("undo", "headless", "2", status=0)
+    assert everything(box) == mended
+
+    boot = plain_boot(box, "headless", model)
+    assert boot.answers and not boot.warnings
+    assert {"find_note", "find_task", "read"} <= boot.tools and "bash" not in boot.tools
+
+
+@pytest.mark.boot
+@pytest.mark.parametrize("kind", BREAKAGES)
+def test_it_gets_past_each_breakage_and_keeps_the_rest(box, model, kind):
+    break_profile(box, BREAKAGES[kind][0])
+    box.profile(PROFILE, [MINIMAL])
+    fix(box, *(("--timeout", "8") if kind == "hang" else PATIENCE))
+    boot = plain_boot(box, PROFILE, model)
+    assert boot.answers and "my_tool" in boot.tools and "You are a parrot." in json.dumps(boot.request)
+    assert patch_text(box).count("dshconf doctor") == 1
+
+
+@pytest.mark.boot
+def test_it_bisects_culprits_that_leave_no_word_and_keeps_the_sound_row_of_their_bundle(box, model):
+    with_plugins(box, a=source("tool_a"), b=EXITS, c=source("tool_c"))
+    two_rows = [{"insert": [{"id": "good", "name": "./good.js"}, {"id": "bad", "name": "./bad.js"}]}]
+    box.bundle(PROFILE, "suite", two_rows, {"good.js": source("tool_good"), "bad.js": "process.reallyExit(3)"})
+    box.profile(PROFILE, [MINIMAL, "a", "b", "suite", "c"])
+    assert kinds(fix(box)) == ["switch-off", "switch-off"]
+    assert {"tool_a", "tool_c", "tool_good"} <= plain_boot(box, PROFILE, model).tools
+
+
+@pytest.mark.boot
+def test_an_override_comes_before_a_switch_and_only_if_it_works(box, model):
+    needs_config = source("find_note", first="const folder = config.folder")
+    needs_more = source("find_task", first="config.folder.trim()")
+    with_plugins(box, notes=needs_config, tasks=needs_more)
+    assert kinds(fix(box)) == ["override", "switch-off"]
+    assert patch_text(box).count("config") == 1 + patch_text(box).partition("#")[2].count("config")
+    assert "find_note" in plain_boot(box, PROFILE, model).tools
+
+
+@pytest.mark.boot
+def test_what_it_switched_off_comes_back_once_it_works(box, model):
+    takes = {"id": "tool-todo", "disabled": True}, {"id": "web", "config": {"searchProvider": "mine"}}
+    with_plugins(box, "headless", todo=(FAILS_AT_BOOT, *takes), still=FAILS_AT_BOOT, mine=source("unwanted"))
+    own = box.patch("headless", "# mine\n- id: mine\n  disabled: true\n").read_text()
+    assert kinds(fix(box)) == ["switch-off", "switch-off"]
+    assert "todo_write" in plain_boot(box, "headless", model).tools
+    assert "searchProvider: deepseek-official" in patch_text(box, "headless")
+    assert box.json("doctor", status=0)["remedies"] == []
+
+    install(box, "todo", source("better_todo"), takes[0], profile="headless")
+    offered = box.json("doctor", status=0)
+    assert kinds(offered) == ["bring-back"] and '"todo"' in offered["remedies"][0]["what"]
+    fix(box)
+    tools = plain_boot(box, "headless", model).tools
+    assert "better_todo" in tools and not tools & {"todo_write", "unwanted"}
+    text = patch_text(box, "headless")
+    assert text.startswith(own) and text.count("dshconf doctor") == 1 and "todo" not in text
+
+
+@pytest.mark.boot
+def test_a_bundle_goes_if_only_that_gives_a_row_back_and_returns_to_its_place(box, model):
+    replaces = [{"insert": [{"id": "tool-todo", "name": "todo"}]}]
+    with_plugins(box, "headless", todo="", last=source("last_tool"))
+    box.bundle("headless", "todo", replaces, {"index.js": FAILS_TO_IMPORT})
+    manifest = box.home / "profiles/headless/package.json"
+    original = json.loads(manifest.read_bytes())
+    assert kinds(fix(box)) == ["remove-bundle"]
+    assert "todo_write" in plain_boot(box, "headless", model).tools
+    install(box, "todo", source("better_todo"), profile="headless")
+    assert kinds(fix(box)) == ["bring-back"]
+    assert json.loads(manifest.read_bytes()) == original
+
+
+@pytest.mark.boot
+def test_a_broken_bundle_keeps_its_restrictions(box, model):
+    read_only = {"id": "sandbox-policy", "config": {"mode": "read-only", "workspaceRoot": str(box.cwd)}}
+    with_plugins(box, "headless", lockdown=(FAILS_TURNS, {"id": "tool-bash", "disabled": True}, read_only))
+    box.json("doctor", "--fix", "--yes")
+    boot = plain_boot(box, "headless", model)
+    assert boot.answers and "bash" not in boot.tools and "read-only" in json.dumps(boot.request)
+
+
+@pytest.mark.boot
+@pytest.mark.parametrize(
+    "text",
+    [
+        "- id: llm-deepseek\n  config: {baseURL: 'http://127.0.0.1:7\n",
+        "- id: agent-default-model\n  config: {provider: my-gateway, model: m}\n",
+        "- id: tool-bash\n  disabled true\n  x: [\n",
+    ],
+)
+def test_it_leaves_to_the_user_what_would_widen(box, text):
+    box.profile("headless", HEADLESS)
+    box.patch("headless", text)
+    before = everything(box)
+    assert "Left for you" in box.dshconf("doctor", "--fix", "--yes", status=1).stdout
+    assert everything(box) == before
+
+
+@pytest.mark.boot
+def test_a_gated_plugin_is_left_with_the_command_that_waives_the_gate(box):
+    install(box, "notes", source("find_note"), profile=PROFILE, engines={"dsh": "<0.1.0"})
+    box.profile(PROFILE, [MINIMAL, "notes"], dependencies={"notes": "1.0.0"})
+    answer = fix(box, status=1)
+    assert answer["remedies"] == [] and answer["verdict"]["works"] == "yes"
+    assert "dsh plugin" in next(f["hint"] for f in answer["findings"] if f["rule"] == "incompatible-version")
+
+
+@pytest.mark.boot
+def test_damaged_data_and_stray_folders_are_moved_and_come_back_with_undo(box, model):
+    box.use("0.1.5rc1")
+    box.write("home/cordis.patch.yml", [{"id": "session-title-llm", "disabled": True}])
+    box.profile("web", [BASE, "@deepseek-ai/dsh-web-app"])
+    box.write("home/storages/workspace.json", '{"unit": {"name": "workspace", "mine')
+    box.write("home/sessions/--work--/one/session.jsonl.zstd", "my session")
+    box.write("home/profiles/node_modules/@deepseek-ai/dsh-tools/package.json", {"name": "stray"})
+    box.write("home/.credentials.yaml", "version: 1\nrefs: {}\n").chmod(0o644)
+    before = everything(box)
+    assert kinds(fix(box)).count("move-aside") == 3
+    assert sorted(box.files().values()) == sorted(data for _, data in before.values() if data)
+    box.dshconf("undo", "web", status=0)
+    assert everything(box) == before
+    box.dshconf("undo", "web", "2", status=0)
+    assert plain_boot(box, "web", model).answers
+
+
+@pytest.mark.boot
+def test_one_undo_through_any_profile_reverts_them_all(box):
+    for name in ("one", "two"):
+        with_plugins(box, name, old=FAILS_TO_IMPORT)
+    box.write("home/cordis.patch.yml", "[]\n- {id: system-prompt, config: {personaPrefix: Hi}}\n")
+    before = everything(box)
+    answer = fix(box)
+    assert [(each["profile"], each["kind"]) for each in answer["remedies"]] == [
+        ("one", "mend"),
+        ("one", "switch-off"),
+        ("two", "switch-off"),
+    ]
+    box.dshconf("undo", "two", status=0)
+    assert everything(box) == before
+
+
+@pytest.mark.boot
+def test_a_remedy_in_the_home_patch_may_not_harm_another_profile(box, model):
+    box.write("home/picky.mjs", source("picky", first="if (ctx.baseUrl.includes('/one/')) JSON.parse('{')"))
+    box.write("home/cordis.patch.yml", "- insert: [{id: picky, name: ./picky.mjs}]\n")
+    for name in ("one", PROFILE):
+        box.profile(name, [MINIMAL])
+    for options in ((), ("one",)):
+        box.json("doctor", "--fix", "--yes", *options)
+        assert "picky" in plain_boot(box, PROFILE, model).tools
+
+
+def test_without_a_boot_it_claims_nothing(box):
+    with_plugins(box, rewind=FAILS_TURNS)
+    assert box.json("doctor", "--no-boot", status=0)["verdict"]["works"] == "unknown"
+    box.patch(PROFILE, "[]\n- {id: system-prompt, config: {personaPrefix: Hi}}\n")
+    assert "UNPROVEN" in box.dshconf("doctor", "--no-boot", status=1).stdout
+    assert "-[]" in box.dshconf("doctor", "--no-boot", "--fix", "--dry-run", status=1).stdout
+    answer = fix(box, "--no-boot", status=2)
+    assert [remedy["proven"] for remedy in answer["remedies"]] == [False] and answer["record"] == 1
+    assert box.json("checkpoints", PROFILE)["checkpoints"] == []
+
+
+def test_lines_that_it_set_aside_keep_their_bytes(box):
+    box.profile(PROFILE, [MINIMAL])
+    text = "\ufeff- id: system-prompt  # 我的\r\n  config: {personaPrefix: [\r\n"
+    box.patch(PROFILE, text.encode())
+    assert kinds(fix(box, "--no-boot", status=2)) == ["comment-out"]
+    written = (box.home / "profiles" / PROFILE / "cordis.patch.yml").read_bytes().decode()
+    assert written.startswith("\ufeff# dshconf doctor set aside the next 2 line(s): yaml-syntax")
+    assert written.endswith("\r\n# - id: system-prompt  # 我的\r\n#   config: {personaPrefix: [\r\n[]\r\n")
+
+
+@pytest.mark.boot
+def test_lines_that_were_corrected_in_their_comment_come_back(box):
+    box.profile(PROFILE, [MINIMAL])
+    file = box.patch(PROFILE, "- id: system-prompt\n  config: {personaPrefix: [\n")
+    fix(box)
+    file.write_text(file.read_text().replace(": [\n", ": Hi}\n"))
+    assert kinds(fix(box)) == ["bring-back"]
+    assert file.read_text() == "- id: system-prompt\n  config: {personaPrefix: Hi}\n"
+
+
+@pytest.mark.boot
+def test_a_secret_in_an_error_reaches_neither_the_screen_nor_the_comment(box):
+    secret = "hunter2-hunter2-hunter2"
+    with_plugins(box, leaky="")
+    install(box, "leaky", "export function apply(_, c) { if (c) throw Error(c.password + '\\n- x') }", profile=PROFILE)
+    box.patch(PROFILE, f"- id: leaky\n  config:\n    password: {secret}\n")
+    result = box.dshconf("doctor", "--fix", "--yes", status=0)
+    assert secret not in result.stdout + result.stderr and patch_text(box).count(secret) == 1
+
+
+def test_the_log_is_the_evidence_where_desktop_cannot_be_tried(box):
+    install(box, "notes", FAILS_AT_BOOT, profile="desktop")
+    box.profile("desktop", [BASE, "@deepseek-ai/dsh-web-app", "notes"])
+    log = box.write("home/logs/startup-1.log", (DATA / "logs" / "desktop-start.log").read_text(encoding="utf-8"))
+    os.utime(log, (time.time() + 5,) * 2)
+    told = box.dshconf("doctor", status=1, PATH=os.devnull).stdout
+    assert "going by its log" in told and "UNPROVEN" in told and 'switch off row "notes"' in told
+    os.utime(log, (1, 1))
+    assert box.json("doctor", status=2, PATH=os.devnull)["verdict"]["works"] == "unknown"
+
+
+@pytest.mark.boot
+def test_the_api_gives_the_same_answer_and_writes_nothing(box, monkeypatch):
+    with_plugins(box, rewind=FAILS_TURNS)
+    before = everything(box)
+    for name, value in box.env.items():
+        monkeypatch.setenv(name, value)
+    found = dshconf.load(PROFILE).doctor()
+    assert isinstance(found, dshconf.Diagnosis) and found.verdict.works == "no"
+    assert [remedy.kind for remedy in found.remedies] == ["switch-off"]
+    assert found.profiles[0].after_remedies.turn == "yes" and everything(box) == before
+
+
+@pytest.mark.parametrize("options", [["--yes"], ["--dry-run"], ["--fix", "--log", "-"]])
+def test_options_that_do_not_go_together(box, options):
+    assert "bad-option" in box.dshconf("doctor", *options, status=2).stderr
+
+
+@linux_only
+@needs_signals
+@pytest.mark.boot
+def test_ctrl_c_leaves_nothing_behind(box):
+    box.profile(PROFILE, [MINIMAL])
+    box.write(f"home/profiles/{PROFILE}/plugins/spins.mjs", plugin(starts_children(box.root) + "for (;;);"))
+    box.patch(PROFILE, "[]\n" + rows("spins"))
+    before, command = everything(box), box.command("doctor", "--fix", "--yes")
+    with subprocess.Popen(command, env=box.env, cwd=box.cwd, stderr=subprocess.PIPE) as process:
+        wait_for(lambda: has_children(box.root))
+        process.send_signal(signal.SIGINT)
+        assert b"Traceback" not in process.communicate(timeout=60)[1]
+    assert (process.returncode, leftovers(box), processes_with(box.root)) == (130, [], [])
+    assert everything(box) == before
