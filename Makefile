@@ -22,6 +22,7 @@ bench: .venv/.dev
 	$(BIN)/python scripts/bench.py
 	$(BIN)/python scripts/bench_interactive.py
 	$(BIN)/python scripts/bench_rescue.py
+	$(BIN)/python scripts/bench_doctor.py
 	$(BIN)/python scripts/bench_companion.py
 	$(BIN)/python scripts/bench_answers.py
 	$(BIN)/python scripts/bench_npm.py

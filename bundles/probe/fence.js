@@ -7,6 +7,11 @@ import { around, isLoopback, onServiceClass, parseUrl, portOf } from "./hooks.js
 // The config keys under which dsh's stores keep their data. Opening a database of sessions upgrades it for good.
 const STORE = /^@deepseek-ai\/dsh-(session-persistence|session-query|storage)-/;
 const STORE_KEYS = ["root", "path"];
+// The first row of each of these gets its usual folder in the scratch home, which holds the stand-ins for damaged files.
+const USUAL_FOLDERS = {
+  "@deepseek-ai/dsh-storage-json": "storages",
+  "@deepseek-ai/dsh-session-persistence-jsonl": "sessions",
+};
 
 /** Whether a connection goes to a `baseURL` that is anywhere in `config`. */
 export function isEndpointIn(config, host, port) {
@@ -35,16 +40,15 @@ export function holdModelCalls(root, covered = () => false) {
 /** Keep the probe's agents out of the user's stores, which may lie outside the home. */
 export function divertStores(root, folder) {
   let count = 0;
-  let jsonStores;
+  const firstRows = {};
   function divert(_, next) {
     const config = next();
     const name = this.entry?.options.name;
     if (this.parent.fiber.entry === this.entry || !STORE.test(name)) return config;
     const places = STORE_KEYS.filter((key) => typeof config?.[key] === "string" && !/^(\s*|:memory:)$/.test(config[key]));
     if (!places.length) return config;
-    // The scratch home's own folder holds the stand-ins for damaged stores.
-    const isJson = name.endsWith("-storage-json") && (jsonStores ??= this.entry) === this.entry;
-    const scratch = () => (isJson ? join(process.env.DSH_HOME, "storages") : join(folder, `store-${(count += 1)}`));
+    const usual = (firstRows[name] ??= this.entry) === this.entry && USUAL_FOLDERS[name];
+    const scratch = () => (usual ? join(process.env.DSH_HOME, usual) : join(folder, `store-${(count += 1)}`));
     return { ...config, ...Object.fromEntries(places.map((key) => [key, scratch()])) };
   }
   root.on("internal/config", divert, { global: true, prepend: true });

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -78,7 +79,13 @@ def diagnose(
     session.require_home(profiles[0])
     selections = [replace(session.selection(each), thorough=True) for each in profiles]
     examine = remembering(_Examiner(session, boots, timeout).examine)
-    treated = treat_home(selections, examine, lambda chosen: Search(chosen, examine, planner_of, timeout, watch))
+
+    def bystanders() -> list[Selection]:
+        names = [name for name in existing(session) if name not in (each.profile for each in selections)]
+        return [replace(session.selection(name), overlays=(), thorough=True) for name in names]
+
+    search_of = partial(Search, examine=examine, planner_of=planner_of, timeout=timeout, watch=watch)
+    treated = treat_home(selections, bystanders, examine, search_of)
     for each in reversed(treated):  # excerpts come from the files that were registered last
         session.register(each.before.inspection)
     return Examined(treated, plan_of(treated))

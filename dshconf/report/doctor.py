@@ -49,12 +49,8 @@ def fixed_text(found: Examined, show: Presenter) -> list[Line]:
     undo = Command("undo", profile=found.plan.selection.profile)
     files = listing(show.path(str(write.file)) for write in found.plan.named_writes)
     done = msg("changed {files}; `{command}` takes all of it back", files=files, command=undo)
-    return [
-        *_verdicts(found.final, show),
-        [show.hint(done)],
-        [say("Start dsh again, if it is running.")],
-        *_offer(found, show),
-    ]
+    restart = say("Start dsh again, if it is running.")
+    return [*_verdicts(found.final, show), [show.hint(done)], [restart], *_offer(found, show)]
 
 
 def _offer(found: Examined, show: Presenter) -> list[Line]:

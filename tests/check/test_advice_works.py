@@ -42,8 +42,9 @@ BY_HAND = {
         *("rule:launch-only-variable", "rule:expression-throws", "rule:unset-variable", "rule:missing-search-key"),
         *("rule:missing-command", "rule:mcp-server-fails", "transcript:dotenv-launch-only-variable"),
     ],
-    "dshconf moves none of the user's files away": [
+    "only `doctor` moves files away": [
         *("rule:unreadable-file", "rule:shadowed-package", "rule:blocked-link", "rule:damaged-store"),
+        "rule:corrupt-session",
     ],
     "the fault is in a package that its author is checking": ["rule:unpublished-file"],
     "nothing is known to be wrong, and the next step is to look": [

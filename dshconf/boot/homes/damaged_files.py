@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
+from pathlib import Path
 
 from dshconf.base import rules
 from dshconf.base.findings import Finding, notice
@@ -21,8 +22,7 @@ _PRIVATE = {CREDENTIALS_FILE: msg("stored credentials"), SESSIONS_FOLDER: msg("s
 def place_stand_ins(copy: SparseCopy, damaged: Iterable[Damage]) -> None:
     """Give the copy a stand-in for each damaged file of the home that it lacks."""
     for damage in damaged:
-        # A trial keeps its stores in their usual place, wherever the real ones are.
-        place = copy.real_home / STORES_FOLDER / damage.file.name if damage.rule is rules.DAMAGED_STORE else damage.file
+        place = _place_in_trial(damage, copy.real_home)
         file = extended(copy.place(place))
         if place.is_relative_to(copy.real_home) and not os.path.lexists(file) and copy.holds(file.parent):
             file.parent.mkdir(parents=True, exist_ok=True)
@@ -31,6 +31,15 @@ def place_stand_ins(copy: SparseCopy, damaged: Iterable[Damage]) -> None:
             else:
                 file.write_bytes(damage.stand_in)
                 file.chmod(damage.mode)
+
+
+def _place_in_trial(damage: Damage, home: Path) -> Path:
+    """A trial keeps its stores and sessions in their usual place, wherever the real ones are."""
+    if damage.rule is rules.DAMAGED_STORE:
+        return home / STORES_FOLDER / damage.file.name
+    if damage.rule is rules.CORRUPT_SESSION:
+        return home.joinpath(SESSIONS_FOLDER, *damage.file.parts[-3:])
+    return damage.file
 
 
 def not_included(stack: Stack) -> list[Finding]:

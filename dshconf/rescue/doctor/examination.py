@@ -6,6 +6,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from enum import IntEnum
 
+from dshconf.base import rules
 from dshconf.base.findings import Finding
 from dshconf.check.verdict import ProfileVerdict
 from dshconf.inspection import Inspection
@@ -33,6 +34,17 @@ class Examination:
     @property
     def faults(self) -> list[Finding]:
         return [finding for finding in self.findings if finding.severity != "note"]
+
+    @property
+    def failures(self) -> list[Finding]:
+        """The faults for which a plugin would be switched off: it does not run, or it harms the rest."""
+        found = []
+        for fault in self.faults:
+            mounted = self.row_of(fault)
+            is_stopped = mounted is not None and (mounted.is_broken or fault.rule is rules.INCOMPATIBLE_VERSION)
+            if is_stopped or fault.severity == "error" or fault.rule.harms_others:
+                found.append(fault)
+        return found
 
     @property
     def standing(self) -> Standing:
@@ -66,6 +78,12 @@ class Examination:
             return True
         running = {row.address for row, mounted in earlier.mount.rows.items() if mounted.state == "on"}
         return any(mounted.is_broken and row.address in running for row, mounted in self.mount.rows.items())
+
+    def has_lost_a_row_of(self, earlier: Examination) -> bool:
+        """Tell whether a row is off that ran in a profile which could be used."""
+        running = {row.address for row, mounted in self.mount.rows.items() if mounted.may_run}
+        had = (row.address for row, mounted in earlier.mount.rows.items() if mounted.may_run)
+        return earlier.standing is Standing.USABLE and not running.issuperset(had)
 
 
 def fault_of(finding: Finding) -> Hashable:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import get_args
 
 from dshconf.base.findings import Finding
 from dshconf.editing.plan import Plan
@@ -16,7 +17,7 @@ from dshconf.home.stack import Selection
 from dshconf.mount.tools import surfaces
 from dshconf.rescue.doctor.examination import Examination, Standing, fault_of
 from dshconf.rescue.doctor.search import Examine, Search
-from dshconf.rescue.doctor.steps import Planned, Treatment, after_steps, as_one
+from dshconf.rescue.doctor.steps import LOSSES, Kind, Planned, Treatment, after_steps, as_one, is_shared
 
 SUMMARY = "doctor --fix"  # of its write, in the history
 
@@ -85,24 +86,36 @@ def _own_part(selection: Selection) -> Pending:
 
 
 def treat_home(
-    selections: Sequence[Selection], examine: Examine, search_of: Callable[[Selection], Search]
+    selections: Sequence[Selection],
+    bystanders: Callable[[], list[Selection]],
+    examine: Examine,
+    search_of: Callable[[Selection], Search],
 ) -> list[Treated]:
+    """Treat some profiles. `bystanders` gives the others of the home, which are tried only if a shared file changes."""
     befores = [examine(selection, True) for selection in selections]
     steps: list[Planned] = []
     searches = []
     for selection in selections:
-        others = [after_steps(other, steps) for other in selections if other is not selection]
-        search = search_of(after_steps(selection, steps))
-        search.run()
-        if any(examine(after_steps(o, search.steps), True).is_worse_than(examine(o, True)) for o in others):
-            search = replace(search_of(search.selection), writes_shared_files=False)
+        for unshared in ((), LOSSES, get_args(Kind)):
+            search = replace(search_of(after_steps(selection, steps)), unshared=unshared)
             search.run()
+            shared = [step for step in search.steps if is_shared(step.plan)]
+            others = [each for each in (*selections, *bystanders()) if each is not selection] if shared else []
+            if not any(_harms(after_steps(other, steps), shared, examine) for other in others):
+                break
         steps += search.steps
         searches.append(search)
     return [
         Treated(before, examine(after_steps(selection, steps), True), search.steps, search.withheld)
         for selection, before, search in zip(selections, befores, searches, strict=True)
     ]
+
+
+def _harms(other: Selection, steps: list[Planned], examine: Examine) -> bool:
+    """A text that is mended may switch a row off in every profile, since the user wrote that. `doctor` may not."""
+    before, after = examine(other, True), examine(after_steps(other, steps), True)
+    switches_off = any(step.treatment.kind in LOSSES for step in steps)
+    return after.is_worse_than(before) or (switches_off and after.has_lost_a_row_of(before))
 
 
 def plan_of(treated: Sequence[Treated]) -> Plan | None:

@@ -10,12 +10,11 @@ from dshconf.base.findings import Finding
 from dshconf.editing.consent import idle_restrictions, widenings
 from dshconf.editing.plan import Plan
 from dshconf.editing.rows.shared_files import others_after
-from dshconf.editing.scaffold import profile_dir
 from dshconf.home.stack import Selection
 from dshconf.rescue.bisect.trials import Watch
 from dshconf.rescue.doctor.comebacks import comebacks
 from dshconf.rescue.doctor.examination import Examination, Standing, fault_of
-from dshconf.rescue.doctor.steps import LOSSES, Planned, Treatment, after_steps
+from dshconf.rescue.doctor.steps import LOSSES, Kind, Planned, Treatment, after_steps, is_shared
 from dshconf.rescue.doctor.treatments import PlannerOf, treatments
 from dshconf.rescue.doctor.unexplained import asks_for_bisect, find_culprits
 
@@ -29,7 +28,7 @@ class Search:
     planner_of: PlannerOf
     timeout: float
     watch: Watch
-    writes_shared_files: bool = True
+    unshared: tuple[Kind, ...] = ()  # the treatments that may write only files of this profile
     steps: list[Planned] = field(default_factory=list)
     withheld: list[Treatment] = field(default_factory=list)  # they would widen what the user's files allow
     _tried: set[Treatment] = field(default_factory=set)
@@ -102,8 +101,7 @@ class Search:
             plan = treatment.planner(selection)
         except DshconfError:
             return None
-        is_shared = any(not write.path.is_relative_to(profile_dir(selection)) for write in plan.writes)
-        if is_shared and not self.writes_shared_files:
+        if treatment.kind in self.unshared and is_shared(plan):
             return None
         if (plan.undecided and not plan.writes) or (plan.writes and _widens(treatment, plan)):
             self.withheld.append(treatment)
@@ -205,11 +203,11 @@ def _has_helped(treatment: Treatment, after: Examination) -> bool:
 
 
 def _is_new(after: Examination, before: Examination) -> bool:
-    """Tell whether one examination has a fault, or a row that it could not judge, which another lacks."""
+    """Tell whether one examination has a failure, or a row that it could not judge, which another lacks."""
     has_doubt = len(after.mount.not_judged) > len(before.mount.not_judged)
-    return has_doubt or not all(before.has(fault) for fault in after.faults)
+    return has_doubt or not all(before.has(fault) for fault in after.failures)
 
 
 def _is_blamed(comeback: Treatment, after: Examination) -> bool:
     row, package = comeback.finding.row, comeback.finding.package
-    return any((row and fault.row == row) or (package and fault.package == package) for fault in after.faults)
+    return any((row and fault.row == row) or (package and fault.package == package) for fault in after.failures)

@@ -82,9 +82,7 @@ def _plan_move(selection: Selection, path: Path, target: Path) -> Plan:
     return Plan("doctor", before, Inspection.load(after_writes(selection, [write])), (write,), knows_effect=False)
 
 
-def comment_out(
-    now: Examination, finding: Finding, place: Location | None, *, is_suspicion: bool
-) -> Iterator[Treatment]:
+def comment_out(now: Examination, finding: Finding, place: Location | None) -> Iterator[Treatment]:
     """Turn the entry at a line of the user's patch into comments. In a file that does not parse, every such entry."""
     stack = now.inspection.stack
     layer = next((each for each in stack.layers if place and each.name == place.file), None)
@@ -99,7 +97,7 @@ def comment_out(
     reason = comments.reason_of(finding, now.mount)
     planner = partial(_plan_comment_out, file=Path(layer.name), pieces=pieces, reason=reason)
     what = _lines_of(spans, _short(Path(layer.name), stack.selection.home))
-    yield Treatment("comment-out", what, finding, planner, is_suspicion=is_suspicion, subject=tuple(pieces))
+    yield Treatment("comment-out", what, finding, planner, subject=tuple(pieces))
 
 
 def _spans(stack: Stack, text: str, line: int) -> list[tuple[int, int]]:

@@ -11,6 +11,7 @@ from dshconf.base.errors import refusal
 from dshconf.base.findings import Finding
 from dshconf.base.messages import Message, msg
 from dshconf.editing.plan import Plan, chain
+from dshconf.editing.scaffold import profile_dir
 from dshconf.editing.writes import Write
 from dshconf.fs.steps import Chmod, Move
 from dshconf.home.pending import Pending
@@ -65,6 +66,12 @@ def after_writes(selection: Selection, writes: Iterable[Write]) -> Selection:
 
 def after_steps(selection: Selection, steps: Iterable[Planned]) -> Selection:
     return after_writes(selection, (write for step in steps for write in step.plan.writes))
+
+
+def is_shared(plan: Plan) -> bool:
+    """Tell whether a plan writes a file that other profiles may read."""
+    own = profile_dir(plan.selection).resolve()
+    return any(not write.path.parent.resolve().is_relative_to(own) for write in plan.writes)
 
 
 def in_turn(*planners: Planner) -> Planner:

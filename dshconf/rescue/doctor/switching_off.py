@@ -28,7 +28,7 @@ from dshconf.syntax.values import ABSENT, children, dotted, value_at
 _RECEIVERS = (roles.DEFAULT_MODEL, roles.ACP_SERVER, *roles.DEFAULT_ADAPTERS, *roles.UPLOADERS)
 
 
-def switch_off(mount: Mount, finding: Finding, rows: Sequence[Row], *, is_suspicion: bool) -> Treatment:
+def switch_off(mount: Mount, finding: Finding, rows: Sequence[Row], *, is_suspicion: bool = False) -> Treatment:
     """Disable rows, each with a comment that gives the reason. The first is the faulty one, and the others need it."""
     reason = comments.reason_of(finding, mount)
     planners: list[Planner] = []
@@ -57,7 +57,7 @@ def loses_by_switching_off(mount: Mount, row: Row) -> bool:
     return not all(taken.give_back for taken in _to_give_back(mount, row))
 
 
-def remove_bundle(mount: Mount, finding: Finding, bundle: str, *, is_suspicion: bool) -> Treatment:
+def remove_bundle(mount: Mount, finding: Finding, bundle: str, *, is_suspicion: bool = False) -> Treatment:
     edit = BundleEdit("remove", bundle, reason=comments.reason_of(finding, mount))
     planner: Planner = partial(prepare_bundle, edit=edit, dry_run=True)
     what = msg('take bundle "{bundle}" off the list', bundle=bundle)

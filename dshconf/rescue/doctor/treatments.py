@@ -37,7 +37,7 @@ def treatments(now: Examination, finding: Finding, planner_of: PlannerOf) -> Ite
     yield from _without_the_plugin(now, finding)
     # Where a turn fails on the user's own words, only they know which model or prompt they want in its place.
     if finding.severity == "error" and now.standing is not Standing.USABLE and not fails_turns(finding):
-        yield from comment_out(now, finding, finding.location, is_suspicion=False)
+        yield from comment_out(now, finding, finding.location)
 
 
 def _text_fixes(now: Examination, finding: Finding) -> Iterator[Treatment]:

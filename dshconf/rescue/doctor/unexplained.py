@@ -45,10 +45,10 @@ def _treatments(now: Examination, culprit: Culprit) -> Iterator[Treatment]:
         rows = [each.row for each in rows_of(mount, bundle) if each.state != "off" and each.row.id]
         for row in rows[:_MOST_SINGLE_ROWS]:
             if not loses_by_switching_off(mount, row):
-                yield switch_off(mount, finding, [row], is_suspicion=True)
-        yield remove_bundle(mount, finding, bundle, is_suspicion=True)
+                yield switch_off(mount, finding, [row])
+        yield remove_bundle(mount, finding, bundle)
         return
     for row in mount.rows:
         if piece.kind == "row" and row.id and row.origin[1:] == piece.location[1:]:
-            yield switch_off(mount, finding, [row], is_suspicion=True)
-    yield from comment_out(now, finding, piece.location, is_suspicion=True)
+            yield switch_off(mount, finding, [row])
+    yield from comment_out(now, finding, piece.location)
