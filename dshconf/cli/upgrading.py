@@ -24,15 +24,17 @@ from dshconf.syntax.limits import BOOT_SECONDS
 def upgrade_command(
     run: Run,
     profile: ProfileArgument,
-    rows: Annotated[bool, option("--rows", say("Also list every row and value that changes."))] = False,
+    rows: Annotated[
+        bool, option("--rows", say("Also list every finding, and every row and value that changes."))
+    ] = False,
     live: LiveOption = False,
     timeout: TimeoutOption = BOOT_SECONDS,
     format: ReportFormat = "text",
 ) -> int:
-    """Show what another dsh version would break or change. Changes nothing. Exits 1 on an error or a warning."""
+    """Say whether another dsh would start, and what it loses. Changes nothing. Exits 1 on an error or a warning."""
     from dshconf.operations.upgrade import upgrade
     from dshconf.report.ci import CI_FORMATS
-    from dshconf.report.comparison import upgrade_markdown, upgrade_text
+    from dshconf.report.upgrade import upgrade_markdown, upgrade_text
 
     result, text = upgrade(run.session, profile, live, timeout), partial(upgrade_text, rows=rows)
     found = run.answer(result, format, text=text, markdown=upgrade_markdown, **CI_FORMATS)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from dshconf.base.findings import Finding, Location
 from dshconf.base.messages import Message, msg
-from dshconf.base.remedies import dsh_plugin
+from dshconf.base.remedies import DshCommand, dsh_plugin
 from dshconf.runtime import semver
 from dshconf.runtime.files import Texts, exists
 from dshconf.runtime.installation import PACKAGE, Runtime
@@ -57,8 +57,11 @@ def read_exemptions(profile_dir: Path, texts: Texts) -> tuple[dict[str, list[str
 def waiver_step(manifest: Mapping, runtime: Runtime, profile: str) -> Message:
     """Suggest an exemption. The caller has seen that the package's source has no fault which would stop it anyway."""
     release = f"{manifest.get('name')}@{manifest.get('version')}"
-    allow = dsh_plugin(profile, "allow-version", release, "--dsh-version", runtime.version, "--accept-risk")
-    return msg("accept the risk with `{command}`", command=allow)
+    return msg("accept the risk with `{command}`", command=waiver_command(release, runtime.version, profile))
+
+
+def waiver_command(release: str, dsh_version: str, profile: str) -> DshCommand:
+    return dsh_plugin(profile, "allow-version", release, "--dsh-version", dsh_version, "--accept-risk")
 
 
 def conflict(manifest: Mapping, runtime: Runtime, exemptions: dict[str, list[str]]) -> Conflict | None:

@@ -3,23 +3,47 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from dshconf.base import rules
-from dshconf.base.findings import Finding, advice
-from dshconf.base.messages import msg
-from dshconf.base.remedies import Command, Option
+from dshconf.base.findings import Finding
+from dshconf.base.messages import Message
+from dshconf.base.remedies import Command, Option, Remedy
 from dshconf.base.results import INLINE, NOT_IN_JSON, Key, result
+from dshconf.check.verdict import ProfileVerdict
+from dshconf.explain.plugins import plugin_names, plugins
 from dshconf.inspection import Inspection
 from dshconf.mount.state import Mount
+from dshconf.mount.tools import surfaces, tools_by_row
 from dshconf.operations.check import judge
 from dshconf.operations.diff import Compared, compare_profiles
 from dshconf.operations.mounting import mount_of
+from dshconf.operations.plugin_table import inquire
 from dshconf.operations.session import Session, operation
+from dshconf.rescue.columns.cells import VersionColumn, against
 from dshconf.review.audit.run import audit
 from dshconf.review.comparison.upgrade import Side, needs_migration, upgrade_findings
 from dshconf.runtime.semver import order
 from dshconf.syntax.limits import BOOT_SECONDS
+
+
+@result()
+class UpgradeOutcome(NamedTuple):
+    """How the profile fares on the new dsh."""
+
+    verdict: ProfileVerdict
+    lost_plugins: list[str]  # no fault of them is known today, and there they fail or are not loaded
+    lost_tools: list[str]  # in any preset; without a boot, only those that the files show
+
+
+@result()
+class UpgradeSteps(NamedTuple):
+    """The commands to run with the new dsh, and how the profile fares after them."""
+
+    waivers: list[Message]  # for the gated plugins that passed; the verdict's basis says whether a boot showed that
+    removals: list[Message]  # of the plugins with which dsh would not start, or no turn would work
+    outcome: UpgradeOutcome
 
 
 @result(
@@ -28,6 +52,8 @@ from dshconf.syntax.limits import BOOT_SECONDS
     new_version=Key("to", is_masked=False),
     comparison=INLINE,
     starts_on_neither=NOT_IN_JSON,
+    migration=NOT_IN_JSON,
+    needs_migration=NOT_IN_JSON,
 )
 class Upgrade(NamedTuple):
     """What a move between two versions does to a profile."""
@@ -38,6 +64,16 @@ class Upgrade(NamedTuple):
     findings: Sequence[Finding]
     comparison: Compared
     starts_on_neither: bool
+    outcome: UpgradeOutcome  # if the profile stays as it is
+    versions: list[VersionColumn]  # the plugins on the old dsh and on the new; empty for a profile without any
+    steps: UpgradeSteps | None  # null if none would help
+    migration: Command | None  # None for a move to an older dsh
+    needs_migration: bool
+
+
+@dataclass(frozen=True, eq=False)
+class _JudgedSide(Side):
+    verdict: ProfileVerdict
 
 
 @operation
@@ -53,16 +89,73 @@ def upgrade(session: Session, profile: str, live: bool = False, timeout: float =
     findings += [stop.finding("note") for stop in new.mount.not_judged]
     session.note(*before.boot_errors)
     session.note(*before.stack.runtime_notices, *after.stack.runtime_notices)
-    if needs_migration(findings) and (order(old.version) or ()) < (order(new.version) or ()):
-        exact = (Option("from", session.options.runtime),) if session.options.runtime else ()
-        command = Command("migrate", options=(*exact, Option("dry-run")))
-        hint = msg("to see how the home can be brought up to the new dsh, run: {command}", command=command)
-        session.note(advice("migration", hint))
-    stuck = bool(before.boot_errors and after.boot_errors)
+    columns, steps = list[VersionColumn](), None
+    if any(plugin_names(side.mount, side.inspection.installed) for side in (old, new)):
+        columns, steps = _with_plugins(session, old, new, live, timeout)
     return Upgrade(
-        profile, old.version, new.version, findings, compare_profiles(before, after, (old.mount, new.mount)), stuck
+        profile,
+        old.version,
+        new.version,
+        findings,
+        compare_profiles(before, after, (old.mount, new.mount)),
+        starts_on_neither=bool(before.boot_errors and after.boot_errors),
+        outcome=_outcome(old, after, new.mount, new.verdict, columns),
+        versions=columns,
+        steps=steps,
+        migration=_migration(session, old, new),
+        needs_migration=needs_migration(findings),
     )
 
 
-def _side(inspection: Inspection, mount: Mount) -> Side:
-    return Side(inspection.composition, mount, judge(inspection, mount).findings, audit(mount).risks)
+def _side(inspection: Inspection, mount: Mount) -> _JudgedSide:
+    checked = judge(inspection, mount)
+    return _JudgedSide(inspection, mount, checked.findings, audit(mount).risks, checked.verdict)
+
+
+def _with_plugins(
+    session: Session, old: _JudgedSide, new: _JudgedSide, live: bool, timeout: float
+) -> tuple[list[VersionColumn], UpgradeSteps | None]:
+    from dshconf.rescue.columns.search import column_of
+    from dshconf.rescue.columns.way_there import way_there
+
+    # The trials so far have opened no page, which a plugin's cell needs.
+    inquiries = [column_of(side.inspection, None if live and side.verdict.page else side.mount) for side in (old, new)]
+    today, column = inquire(session, new.inspection, inquiries, live, timeout)
+    columns = [today, against(column, today)]
+    [way] = inquire(session, new.inspection, [way_there(new.inspection, new.mount, column, today)], live, timeout)
+    if not (way.waivers or way.removals):
+        return columns, None
+    outcome = _outcome(old, way.inspection, way.mount, judge(way.inspection, way.mount).verdict, columns)
+    return columns, UpgradeSteps(_spelt(way.waivers), _spelt(way.removals), outcome)
+
+
+def _spelt(commands: Sequence[Remedy]) -> list[Message]:
+    return [Message("{command}", {"command": command}) for command in commands]
+
+
+def _outcome(
+    old: _JudgedSide, inspection: Inspection, mount: Mount, verdict: ProfileVerdict, columns: Sequence[VersionColumn]
+) -> UpgradeOutcome:
+    lost_plugins = []
+    if columns:
+        today, column = columns
+        there = {status.name: status.state for status in plugins(mount, inspection.installed, ())}
+        for before in today.plugins:
+            cell = column.cell(before.name)  # none if the new dsh ships it
+            if not cell or before.needs_waiver or before.obstacle or before.status.state in ("failed", "off"):
+                continue
+            if cell.has_failed or there.get(cell.name, "off") in ("failed", "off"):
+                lost_plugins.append(cell.name)
+    undecided = {tool for surface in surfaces(mount).values() for row in surface.unknown for tool in row.tools}
+    return UpgradeOutcome(verdict, lost_plugins, sorted(_tools(old.mount) - _tools(mount) - undecided))
+
+
+def _tools(mount: Mount) -> set[str]:
+    return {tool for tools in tools_by_row(mount).values() for tool in tools}
+
+
+def _migration(session: Session, old: _JudgedSide, new: _JudgedSide) -> Command | None:
+    if (order(old.version) or ()) >= (order(new.version) or ()):
+        return None
+    exact = (Option("from", session.options.runtime),) if session.options.runtime else ()
+    return Command("migrate", options=(*exact, Option("dry-run")))

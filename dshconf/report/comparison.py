@@ -1,11 +1,10 @@
-"""The answers of `diff` and `upgrade`."""
+"""The answer of `diff`."""
 
 from __future__ import annotations
 
 import os
 from collections import Counter
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from dshconf.base.messages import joined, msg, say
 from dshconf.base.results import NOT_IN_JSON, Key, result
@@ -13,9 +12,7 @@ from dshconf.operations.diff import Compared
 from dshconf.report import shown
 from dshconf.report.diff import Change, change_of, changes_text, diff_summary
 from dshconf.report.encoding import result_of
-from dshconf.report.findings import tally
-from dshconf.report.folding import folded_text
-from dshconf.report.markdown import code, document, findings_markdown, prose
+from dshconf.report.markdown import code, document
 from dshconf.report.presenter import Presenter
 from dshconf.report.summary_diff import (
     SummaryChange,
@@ -26,9 +23,6 @@ from dshconf.report.summary_diff import (
     summary_changes_text,
 )
 from dshconf.report.terminal import Line, Span, paragraphs
-
-if TYPE_CHECKING:
-    from dshconf.operations.upgrade import Upgrade
 
 
 @result(summary_changes=Key("meaning"), notices=NOT_IN_JSON)
@@ -65,34 +59,6 @@ def diff_markdown(found: Compared, show: Presenter, *, old: str, new: str | None
         title = say("Changes to {profile}", profile=code(old))
     summary = summary_changes_markdown(found.summary_changes, show)
     return document(f"{title}: {verdict(found)}", summary, block=changes_markdown(found.changes, show))
-
-
-def upgrade_text(found: Upgrade, show: Presenter, *, rows: bool) -> list[Line]:
-    summary_changes, changes = found.comparison
-    title = say(
-        "{profile} from dsh {old} to {new}", profile=found.profile, old=found.old_version, new=found.new_version
-    )
-    summary = diff_summary(changes)
-    return page(
-        f"{title}: {tally(found.findings)}",
-        folded_text(found.findings, show),
-        summary_changes_text(summary_changes, show),
-        [[say("{counts}; --rows lists them", counts=summary) if changes and not rows else summary]],
-        changes_text(changes, show) if rows else [],
-    )
-
-
-def upgrade_markdown(found: Upgrade, show: Presenter) -> str:
-    summary_changes, changes = found.comparison
-    profile, old, new = map(prose, (found.profile, found.old_version, found.new_version))
-    title = say("Upgrade of {profile} from dsh {old} to {new}", profile=profile, old=old, new=new)
-    return document(
-        f"{title}: {tally(found.findings)}",
-        findings_markdown(found.findings, show),
-        [f"#### {diff_summary(changes)}"],
-        summary_changes_markdown(summary_changes, show),
-        block=changes_markdown(changes, show),
-    )
 
 
 def verdict(found: Compared) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from dshconf.base.messages import Message, joined, listing, msg, plural, say
@@ -12,13 +12,13 @@ from dshconf.report.findings import state_count
 from dshconf.report.markdown import code, document, prose
 from dshconf.report.plugins import STATES
 from dshconf.report.presenter import Presenter
-from dshconf.report.terminal import Line, Span, paragraphs, shorten, table
+from dshconf.report.terminal import Line, Span, fit, paragraphs, shorten, table
 from dshconf.rescue.columns.cells import PluginCell, VersionColumn
 
 if TYPE_CHECKING:
     from dshconf.operations.plugin_table import PluginTable
 
-_LONGEST_REASON = 200
+_LONGEST_REASON, _WIDEST_GIST = 200, 90
 
 
 def table_text(found: PluginTable, show: Presenter) -> list[Line]:
@@ -60,14 +60,16 @@ def _remarks(found: PluginTable) -> list[Message]:
     return remarks
 
 
-def grid_text(columns: Sequence[VersionColumn], show: Presenter) -> list[Line]:
-    """Return a header, and a line for each plugin."""
+def grid_text(columns: Sequence[VersionColumn], show: Presenter, *, with_causes: bool = False) -> list[Line]:
+    """Return a header, and a line for each plugin. `with_causes` ends each with the gist of its last cell's cause."""
     header = [Span(title, "dim") for title in (say("plugin"), *(column.runtime for column in columns))]
-    lines = [
-        [Span(title, "bold"), *(cell_span(column.cell(name), show) for column in columns)]
-        for name, title in _names(columns, show).items()
-    ]
-    return table([header, *lines]) if lines else []
+    lines: list[Line] = []
+    for name, title in _names(columns, show).items():
+        cells = [column.cell(name) for column in columns]
+        cause = reason_of(cells[-1]) if with_causes and cells[-1] else None
+        gist = Span(fit(show.text(cause), _WIDEST_GIST) if cause else "", "dim")
+        lines.append([Span(title, "bold"), *(cell_span(cell, show) for cell in cells), gist])
+    return table([[*header, ""], *lines]) if lines else []
 
 
 def grid_markdown(columns: Sequence[VersionColumn], show: Presenter) -> list[str]:
@@ -127,24 +129,41 @@ def reason_of(cell: PluginCell) -> Message | None:
 
 
 def _reasons(columns: Sequence[VersionColumn], show: Presenter) -> list[tuple[str, str, str]]:
-    """List each cause once, after its plugin and the versions on which it holds."""
-    found: dict[tuple[str, str], list[str]] = defaultdict(list)
+    """List each cause after its plugin and the versions on which it holds, once if only the version differs."""
+    found: dict[tuple[str, str], list[tuple[VersionColumn, Message]]] = defaultdict(list)
+    for title, column, remark in _all_remarks(columns, show):
+        found[title, show.text(_with_version(remark, column.runtime, ""))].append((column, remark))
+    reasons = []
+    for (title, _), holders in found.items():
+        versions = list(dict.fromkeys(column.runtime for column, _ in holders))
+        first, remark = holders[0]
+        place = first.blocked.location if first.blocked else None
+        text = show.text_about(place, _with_version(remark, first.runtime, listing(versions, "or")))
+        where = say("all") if len(versions) == len(columns) > 1 else ", ".join(versions)
+        reasons.append((title, where, shorten(text, _LONGEST_REASON)))
+    return reasons
+
+
+def _with_version(remark: Message, version: str, other: Message | str) -> Message:
+    return remark.with_values(lambda value: other if value == version else value)
+
+
+def _all_remarks(columns: Sequence[VersionColumn], show: Presenter) -> Iterator[tuple[str, VersionColumn, Message]]:
     for name, title in _names(columns, show).items():
         for column in columns:
-            cell = column.cell(name)
-            for remark in _remarks_on(cell) if cell else ():
-                found[title, shorten(show.text(remark), _LONGEST_REASON)].append(column.runtime)
+            if cell := column.cell(name):
+                yield from ((title, column, remark) for remark in _remarks_on(cell))
     for column in columns:
-        if column.blocked:
-            cause = shorten(show.text_about(column.blocked.location, column.blocked.message), _LONGEST_REASON)
-            found[say("all together"), cause].append(column.runtime)
-    return [(title, ", ".join(dict.fromkeys(versions)), text) for (title, text), versions in found.items()]
+        if column.blocked and column.blocked.message not in (cell.status.reason for cell in column.plugins):
+            yield say("all together"), column, column.blocked.message
 
 
 def _remarks_on(cell: PluginCell) -> list[Message]:
-    if reason := reason_of(cell):
-        return [reason]
-    return [msg("it loses {tools}", tools=listing(cell.loses))] if cell.loses else []
+    reason = reason_of(cell)
+    remarks = [reason] if reason else []
+    if cell.loses and not cell.has_failed:
+        remarks.append(msg("it loses {tools}", tools=listing(cell.loses)))
+    return remarks
 
 
 def reasons_text(columns: Sequence[VersionColumn], show: Presenter) -> list[Line]:

@@ -46,6 +46,7 @@ class _ColumnSearch:
         self._whole = with_waivers(inspection, self._gates.values())
         self._known = known if self._whole is inspection else None
         self._parts = PluginParts(self._whole)
+        self._first_states: dict[str, PluginStatus] = {}  # with all plugins together
         self._cells: dict[str, PluginCell] = {}
         self._obstacles: dict[str, tuple[Message, set[str]]] = {}  # the first failure that was not surely its own
         self._dropped: set[Piece] = set()  # the user's patches with which dsh does not work even without plugins
@@ -56,7 +57,12 @@ class _ColumnSearch:
     def run(self) -> Inquiry[VersionColumn]:
         whole, names = self._whole, list(self._parts.rows)
         first = self._read(names, whole, self._known or (yield whole))
-        yield from self._judge(names, first)
+        self._first_states = first.states
+        unloaded = {layer.name for layer in whole.stack.layers if layer.bundle and layer.status != "loaded"}
+        for name in unloaded.intersection(names):
+            self._settle(first, name)
+        # Later looks have what can be read of a broken file.
+        yield from self._judge([name for name in names if name not in unloaded], None if whole.stack.fatal else first)
         cells = [self._with_gates(self._cells[name]) for name in first.states]
         return VersionColumn(whole.stack.runtime.version, cells, first.blocked)
 
@@ -98,8 +104,11 @@ class _ColumnSearch:
         look = look or (yield from self._look(names))
         suspects, open_names = [], []
         for name in names:
-            status = look.states[name]
-            if self._is_own_failure(look, status) or status.state == "off":
+            status = look.states.get(name)
+            if status is None:
+                reason = msg("its rows exist only beside another plugin, so it could not be tried by itself")
+                self._cells[name] = PluginCell(_as_unknown(self._first_states[name], reason), is_unjudged=True)
+            elif self._is_own_failure(look, status) or status.state == "off":
                 self._settle(look, name)
             elif self._is_suspect(look, status):
                 suspects.append(name)
@@ -127,10 +136,12 @@ class _ColumnSearch:
         name, cause = status.name, status.cause
         if status.state != "failed" or cause is None:
             return False
-        if any(cause in layer.problems for layer in self._whole.stack.layers):  # its bundle cannot be loaded
-            return True
         if self._others_in(look, name, cause) or self._parts.users_in(cause) or self._lost_providers(look, name):
             return False
+        return self._is_sure(look, name)
+
+    def _is_sure(self, look: _Look, name: str) -> bool:
+        """Tell whether a plugin's failure is more than an effect of a boot that was given up."""
         return not look.is_cut_short or any(mounted.is_broken for mounted in self._parts.rows[name])
 
     def _others_in(self, look: _Look, name: str, fault: Finding) -> set[str]:
@@ -192,35 +203,43 @@ class _ColumnSearch:
             reason = msg("it needs a service of {plugins}, which does not run", plugins=listing(sorted(lost)))
             self._cells[name] = PluginCell(_as_unknown(status, reason), obstacle=reason, blocked_by=tuple(sorted(lost)))
             return
-        if status.state != "failed" and (yield from self._try_bare()):
+        if (status.state != "failed" or look.is_cut_short) and (yield from self._try_bare()):
             yield from self._judge([name])
             return
         fault = status.cause if status.state == "failed" else look.blocked
         if fault and (patches := self._parts.users_in(fault)):
             without = yield from self._look([name], patches)
-            if without.states[name].state != "failed" and self._shows_all(without):
+            there = without.states.get(name)
+            if there and there.state in ("running", "unknown") and self._shows_all(without):
                 self._obstacles[name] = (status.reason or cause_of(fault), set())
                 look = without
         self._settle(look, name)
 
     def _settle(self, look: _Look, name: str) -> None:
-        status, blocked = look.states[name], look.blocked
-        is_unjudged = any(mounted.not_judged for mounted in look.rows[name])
-        if status.state in ("running", "unknown") and blocked:
-            others = self._parts.plugins_in(blocked) - {name}
-            if self._shows_all(look):
-                reason = msg("no turn works on this dsh even without plugins: {cause}", cause=cause_of(blocked))
-                status = _as_unknown(status, reason) if status.source == "boot" else status
-                is_unjudged = look.mount.boot is not None
-            elif blocked.rule in (rules.NOT_JUDGED, rules.TURN_NOT_RUN) or (others and blocked.package != name):
-                status, is_unjudged = _as_unknown(status, cause_of(blocked)), True
-            else:
-                status = status._replace(state="failed", reason=cause_of(blocked), cause=blocked)
-        cell = PluginCell(status, is_unjudged=is_unjudged and status.state != "failed")
-        if name in self._obstacles and status.state != "failed":
+        cell = self._cell(look, look.states[name])
+        if name in self._obstacles and not cell.has_failed:
             obstacle, others = self._obstacles[name]
             cell = cell._replace(obstacle=obstacle, blocked_by=tuple(sorted(others)))
         self._cells[name] = cell
+
+    def _cell(self, look: _Look, status: PluginStatus) -> PluginCell:
+        """If the look is blocked and the plugin has not failed in it, it had no other that could be left out."""
+        name, blocked = status.name, look.blocked
+        if status.state == "off" or (status.state == "failed" and self._is_sure(look, name)):
+            return PluginCell(status)
+        if blocked is None:
+            return PluginCell(status, is_unjudged=any(mounted.not_judged for mounted in look.rows[name]))
+        if self._shows_all(look):
+            if not look.mount.boot:
+                return PluginCell(status)
+            reason = msg("no turn works on this dsh even without plugins: {cause}", cause=cause_of(blocked))
+            return PluginCell(_as_unknown(status, reason), is_unjudged=True)
+        if status.state == "failed":
+            return PluginCell(status)
+        at_fault = self._parts.plugins_in(blocked)
+        if blocked.rule in (rules.NOT_JUDGED, rules.TURN_NOT_RUN) or (at_fault and name not in at_fault):
+            return PluginCell(_as_unknown(status, cause_of(blocked)), is_unjudged=True)
+        return PluginCell(status._replace(state="failed", reason=cause_of(blocked), cause=blocked))
 
     def _with_gates(self, cell: PluginCell) -> PluginCell:
         mount = self._whole.mount

@@ -12,6 +12,7 @@ from dshconf.base.remedies import MIGRATE
 from dshconf.composition.apply import Composition
 from dshconf.composition.trace import Inserted, Replaced, Skipped
 from dshconf.explain.skips import skip_reason, skipped_events, successor
+from dshconf.inspection import Inspection
 from dshconf.mount.config_schemas import schema_at
 from dshconf.mount.row_names import named
 from dshconf.mount.state import Mount
@@ -23,10 +24,14 @@ from dshconf.syntax.values import ABSENT, KeyPath, Value, dotted, is_js, is_mapp
 
 @dataclass(frozen=True, eq=False)
 class Side:
-    composition: Composition
+    inspection: Inspection
     mount: Mount
     findings: Sequence[Finding]  # of `check`
     risks: Sequence[Risk]
+
+    @property
+    def composition(self) -> Composition:
+        return self.inspection.composition
 
     @property
     def version(self) -> str:

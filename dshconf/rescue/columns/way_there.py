@@ -1,0 +1,89 @@
+"""Find the commands that keep the most plugins on a new dsh, and look at the profile as they would leave it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from dshconf.base.remedies import Command, Remedy, dsh_plugin, remedies_in
+from dshconf.check.plugin_states import plugin_states, turn_blocker
+from dshconf.home.version_gate import waiver_command
+from dshconf.inspection import Inspection
+from dshconf.mount.state import Mount
+from dshconf.rescue.columns.cells import PluginCell, VersionColumn
+from dshconf.rescue.columns.looks import Inquiry
+from dshconf.rescue.columns.parts import PluginParts
+from dshconf.rescue.columns.waivers import with_waivers
+
+
+class WayThere(NamedTuple):
+    waivers: list[Remedy]
+    removals: list[Remedy]  # of the plugins with which dsh would not start, or no turn would work
+    inspection: Inspection  # with all of them done
+    mount: Mount
+
+
+def way_there(inspection: Inspection, mount: Mount, column: VersionColumn, today: VersionColumn) -> Inquiry[WayThere]:
+    """`mount` is that of the profile as it is, on the new dsh."""
+    wanted = [cell for cell in column.plugins if _deserves_waiver(cell, column, today)]
+    removed: list[str] = []
+    while True:
+        gates = list(dict.fromkeys(gate for cell in wanted for gate in cell.gates if not gate.is_waived))
+        parts = PluginParts(with_waivers(inspection, gates))
+        kept = [name for name in parts.rows if name not in removed]
+        planned = parts.only(kept, ()) if removed else parts.whole
+        seen = mount if planned is inspection else (yield planned)
+        at_fault = _in_the_way(parts, planned, seen, column) - set(removed)
+        failed = (
+            {status.name for status in plugin_states(planned, seen) if status.state == "failed"} if wanted else set()
+        )
+        if unfit := [cell for cell in wanted if cell.name in at_fault | failed]:
+            wanted = [cell for cell in wanted if cell not in unfit]
+        elif removable := sorted(name for name in at_fault if any(_removal(parts, name))):
+            removed += removable
+        else:
+            break
+    profile, version = inspection.stack.profile.name, column.runtime
+    waivers: list[Remedy] = [waiver_command(gate.release, version, profile) for gate in gates]
+    removals = list(dict.fromkeys(command for name in removed for command in _removal(parts, name)))
+    return WayThere(waivers, removals, planned, seen)
+
+
+def _deserves_waiver(cell: PluginCell, column: VersionColumn, today: VersionColumn) -> bool:
+    """A plugin has passed if nothing in it fails that works today, and it is in no other's way, nor they in its."""
+    if not cell.needs_waiver or cell.is_unjudged or cell.status.state in ("failed", "off"):
+        return False
+    before = today.cell(cell.name)
+    if cell.status.cause and not (before and before.status.cause and not before.needs_waiver):
+        return False
+    hindered = (other for other in column.plugins if cell.name in other.blocked_by and not other.needs_waiver)
+    return not any(hindered) and not (cell.obstacle and _is_still_hindered(cell, column))
+
+
+def _is_still_hindered(cell: PluginCell, column: VersionColumn) -> bool:
+    """A plugin that fails and is gated gets no waiver, and so is in nobody's way."""
+    others = [column.cell(name) for name in cell.blocked_by]
+    return not others or not all(other and other.has_failed and other.needs_waiver for other in others)
+
+
+def _in_the_way(parts: PluginParts, planned: Inspection, mount: Mount, column: VersionColumn) -> set[str]:
+    """Return the plugins that keep dsh from starting or a turn from working. Of a clash, that is one side."""
+    blocked = turn_blocker(planned, mount)
+    if not blocked:
+        return set()
+    named = parts.plugins_in(blocked)
+    if failed := {cell.name for cell in column.plugins if cell.has_failed and cell.name in named}:
+        return failed
+    return {cell.name for cell in column.plugins if cell.blocked_by and cell.name in named}
+
+
+def _removal(parts: PluginParts, name: str) -> Iterator[Remedy]:
+    """Yield the commands that leave a profile as `PluginParts.only` does without this plugin."""
+    stack, mount = parts.whole.stack, parts.whole.mount
+    if parts.bringers_among([name]):
+        yield dsh_plugin(stack.profile.name, "remove", name)
+    elif any(layer.bundle and layer.name == name for layer in stack.layers):
+        yield Command("bundle remove", (name,))
+    for mounted in parts.rows[name]:
+        if mounted.row.id and mounted.state != "off" and not mount.inputs.third_party_at(mounted.row.origin):
+            yield from remedies_in(mount.inputs.command("disable", mounted.row))
