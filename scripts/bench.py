@@ -34,7 +34,7 @@ HEADLESS = "dsh --profile headless hi"
 
 # Before a first run the cache is emptied. An old home has a preset folder and the settings of 0.1.5.
 Home = Literal[
-    "stock", "plugins", "plugins, first run", "200 skills", "old home", "20,000 files", "bad input", "huge .env"
+    "stock", "plugins", "plugins, first run", "gated plugins", "200 skills", "old home", "20,000 files", "bad input", "huge .env"
 ]
 
 
@@ -92,6 +92,8 @@ def cases() -> Iterator[Case]:
         yield Case(command, DUMP, 8, 1, home="bad input")
     yield Case("check web", DUMP, 8, 1, home="huge .env")
     yield Case("check headless --live", HEADLESS, 1.5, 5, home="plugins")
+    yield Case("plugins web --on NEW", DUMP, 2, home="gated plugins")
+    yield Case("plugins headless --on NEW --live", HEADLESS, 2, 5, home="plugins")
 
 
 class Cost(NamedTuple):
@@ -148,6 +150,8 @@ def furnish(stage: Stage, home: Home) -> None:
     if home.startswith("plugins") or home == "20,000 files":
         large_plugins.install(stage.home, "web", "@deepseek-ai/dsh-web-app", 1000 * (home == "20,000 files"))
         large_plugins.install(stage.home, "headless", "@deepseek-ai/dsh-headless")
+    if home == "gated plugins":
+        large_plugins.install(stage.home, "web", "@deepseek-ai/dsh-web-app", gated=12)
     for file, text in files.items():
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(text, encoding="utf-8")

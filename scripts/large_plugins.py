@@ -38,7 +38,7 @@ def _part(number: int) -> str:
     return "".join(_FUNCTION.format(key=key) for key in keys) + f"const part{number} = [{listed}];\n"
 
 
-def _files(name: str, is_bundled: bool) -> dict[str, str]:
+def _files(name: str, is_bundled: bool, is_gated: bool) -> dict[str, str]:
     parts = {f"part{n}.js": f"// {name}\n{_part(n)}export {{ part{n} }};\n" for n in range(PARTS)}
     imports = (f'import {{ part{n} }} from "./part{n}.js";\n' for n in range(PARTS))
     tools = "".join(_TOOL.format(name=f"{name}_{n}".replace("-", "_")) for n in range(TOOLS))
@@ -49,6 +49,8 @@ def _files(name: str, is_bundled: bool) -> dict[str, str]:
         "exports": {".": "./index.js", "./client": "./client.js", "./package.json": "./package.json"},
         "dsh": {"bundle": {"patch": "cordis.patch.yml"}, "client": {"platform": "web"}},
     }
+    if is_gated:
+        manifest["engines"] = {"dsh": "<0.2.0-0"}
     half = "".join(map(_part, range(PARTS // 2))) + 'require("react");\nreturn { inject: ["slots"], apply() {} };\n'
     return ({} if is_bundled else parts) | {
         "package.json": json.dumps(manifest),
@@ -60,12 +62,12 @@ def _files(name: str, is_bundled: bool) -> dict[str, str]:
     }
 
 
-def install(home: Path, profile: str, app_bundle: str, more_files: int = 0) -> None:
-    """Create a profile that lists the plugins, each with `more_files` small ones."""
+def install(home: Path, profile: str, app_bundle: str, more_files: int = 0, gated: int = 0) -> None:
+    """Create a profile that lists the plugins, each with `more_files` small ones. So many are `gated`."""
     folder, names = home / "profiles" / profile, [f"large-{number}" for number in range(PLUGINS)]
     for number, name in enumerate(names):
         (package := folder / "node_modules" / name).mkdir(parents=True)
-        for file, text in _files(name, is_bundled=number % 2 == 0).items():
+        for file, text in _files(name, is_bundled=number % 2 == 0, is_gated=number < gated).items():
             (package / file).write_text(text, encoding="utf-8")
         for index in range(more_files):
             (package / f"unused{index}.js").write_text(f"export default {index};\n", encoding="utf-8")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dshconf.base import rules
 from dshconf.base.findings import Finding
 from dshconf.check.run import review
 from dshconf.explain.plugins import PluginStatus, plugins
@@ -15,6 +16,9 @@ def plugin_states(inspection: Inspection, mount: Mount) -> list[PluginStatus]:
     findings = review(inspection, mount)
     faults = [finding for finding in findings if finding.severity == "error" or finding.rule.harms_others]
     faults += inspection.browser_faults(mount)  # some are warnings, and yet a part of the package does not work
+    # `review` may have folded such a fault into a lesser one of the same plugin.
+    stops = (mounted.stop for mounted in mount.rows.values() if mounted.is_broken)
+    faults += [stop.finding() for stop in stops if stop and stop.rule is rules.BROKEN_BY_PLUGIN]
     return plugins(mount, inspection.installed, faults)
 
 

@@ -167,6 +167,10 @@ class _ColumnSearch:
             if others := self._others_in(look, name, mounted.stop.finding()):
                 self._obstacles.setdefault(name, (mounted.stop.race, others))
                 return True
+        # Of several plugins that break one of dsh's rows, only the first has failed.
+        harms = (other.cause for other in look.states.values() if other.cause and other.cause.rule.harms_others)
+        if any(name in self._parts.plugins_in(harm) for harm in harms):
+            return True
         return not self._shows_all(look) and look.blocked is not None and look.blocked.package == name
 
     def _judge_halves(self, names: Sequence[str], look: _Look) -> Inquiry[None]:
