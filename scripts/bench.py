@@ -34,7 +34,15 @@ HEADLESS = "dsh --profile headless hi"
 
 # Before a first run the cache is emptied. An old home has a preset folder and the settings of 0.1.5.
 Home = Literal[
-    "stock", "plugins", "plugins, first run", "gated plugins", "200 skills", "old home", "20,000 files", "bad input", "huge .env"
+    "stock",
+    "plugins",
+    "plugins, first run",
+    "gated plugins",
+    "200 skills",
+    "old home",
+    "20,000 files",
+    "bad input",
+    "huge .env",
 ]
 
 

@@ -142,7 +142,9 @@ def _outcome(
         there = {status.name: status.state for status in plugins(mount, inspection.installed, ())}
         for before in today.plugins:
             cell = column.cell(before.name)  # none if the new dsh ships it
-            if not cell or before.needs_waiver or before.obstacle or before.status.state in ("failed", "off"):
+            if not cell or before.needs_waiver or before.status.state in ("failed", "off"):
+                continue
+            if before.obstacle and cell.obstacle and not cell.needs_waiver:  # it is hindered today as well
                 continue
             if cell.has_failed or there.get(cell.name, "off") in ("failed", "off"):
                 lost_plugins.append(cell.name)

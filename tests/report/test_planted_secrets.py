@@ -64,7 +64,7 @@ RUNS = {
     "check": [(P, "--patch", "broken.yml"), (P, "--fix", "--unsafe-fixes", "--dry-run")],
     "tools": [(P,)],
     "services": [(P,)],
-    "plugins": [(P,)],
+    "plugins": [(P,), (P, "--on", "OLDER", "--on", "CURRENT", "--patch", "broken.yml")],
     "preview": [(P, "./draft")],
     "explain": [(P, "local", *GIVEN), (P, "web-search-deepseek"), (P, "web-deepseek-api"), ("a.snapshot", "local")],
     "layers": [(P, "--patch", "broken.yml")],

@@ -147,6 +147,7 @@ def test_no_planted_word_is_published(box, seed):
         *(("audit", P, "--policy", "policy.yml", "--format", form, *given) for form in ("markdown", "sarif", "github")),
         *(("diff", *sides, "--format", "markdown") for sides in ([P], ["a.snapshot"], [P, "a.snapshot"])),
         ("diff", P, "--since", "good", "--format", "markdown"),
+        ("plugins", P, "--on", wheel(OLDER[0]), "--on", box.runtime, "--format", "markdown"),
         ("upgrade", P, "--runtime", wheel(OLDER[0]), "--to", box.runtime, "--format", "markdown"),
     ]
     assert plant.found_in((box.cwd / "a.snapshot").read_text(encoding="utf-8")) == []

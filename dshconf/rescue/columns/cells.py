@@ -57,7 +57,8 @@ def against(column: VersionColumn, today: VersionColumn) -> VersionColumn:
         if before := today.cell(cell.name):
             had = set() if before.needs_waiver else set(before.status.tools)
             has = set(cell.status.tools)
-            gains = has - had if before.needs_waiver or _is_whole(before) else set()
+            can_gain = not cell.has_failed and (before.needs_waiver or _is_whole(before))
+            gains = has - had if can_gain else set()
             loses = had - has if _is_whole(cell) else set()
             cell = cell._replace(gains=tuple(sorted(gains)), loses=tuple(sorted(loses)))
         cells.append(cell)
