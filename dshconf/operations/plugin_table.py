@@ -13,7 +13,6 @@ from dshconf.operations.session import Session, operation
 from dshconf.rescue.columns.cells import VersionColumn, against
 from dshconf.rescue.columns.looks import Inquiry, SideBySide, by_files
 from dshconf.rescue.columns.search import column_of
-from dshconf.runtime.discovery import find_runtime
 from dshconf.runtime.installation import Runtime
 
 T = TypeVar("T")
@@ -55,7 +54,7 @@ def plugin_table(session: Session, profile: str, on: Sequence[str], live: bool, 
 
 def named_runtime(session: Session, given: str, profile: str | None = None) -> Runtime:
     """Find the runtime that one --on names."""
-    return session.measured(find_runtime(given or " ", session.machine, profile, source="--on"))
+    return session.named_runtime(given, "--on")
 
 
 def _todays_runtime(session: Session, profile: str, stand_in: Runtime) -> Runtime | None:

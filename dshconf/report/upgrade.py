@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 from dshconf.base.findings import Finding
 from dshconf.base.messages import Message, joined, listing, msg, plural, say
 from dshconf.base.remedies import LIVE, Command, Option
+from dshconf.report import comparison  # noqa: F401  # it says how the changes become JSON
+from dshconf.report.check import verdict_line
 from dshconf.report.diff import changes_text, diff_summary
 from dshconf.report.findings import finding_text, label, tally
 from dshconf.report.folding import folded_text
@@ -24,12 +26,8 @@ _MOST_FINDINGS, _MOST_NAMES, _LONGEST_FINDING = 4, 4, 160
 
 
 def upgrade_text(found: Upgrade, show: Presenter, *, rows: bool) -> list[Line]:
-    title = msg(
-        "{profile} from dsh {old} to {new}: {verdict}",
-        profile=found.profile,
-        old=found.old_version,
-        new=found.new_version,
-        verdict=found.outcome.verdict.summary,
+    title = say(
+        "{profile} from dsh {old} to {new}", profile=found.profile, old=found.old_version, new=found.new_version
     )
     summary_changes, changes = found.comparison
     steps: list[Line] = []
@@ -47,7 +45,7 @@ def upgrade_text(found: Upgrade, show: Presenter, *, rows: bool) -> list[Line]:
         ]
     closing = [] if rows else [_left_out(found)]
     return paragraphs(
-        [[Span(show.text(title), "bold")]],
+        [verdict_line(title, found.outcome.verdict, show)],
         [] if rows else _chief_findings(found, show),
         [[show.text(_losses_as_it_is(found))]],
         grid_text(found.versions, show, with_causes=not rows),

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
 
 from dshconf.base.findings import Finding, Location
 from dshconf.composition.layers import SCOPE
@@ -19,7 +18,9 @@ from dshconf.syntax.values import value_at
 class PluginParts:
     def __init__(self, whole: Inspection) -> None:
         self.whole = whole
-        self.rows = plugin_rows(whole.mount, whole.installed)
+        # A copy that only plugins bring is a part of those.
+        rows = plugin_rows(whole.mount, whole.installed)
+        self.rows = {name: own for name, own in rows.items() if name not in self._copies}
 
     @cached_property
     def _pieces(self) -> Pieces:
@@ -53,14 +54,14 @@ class PluginParts:
         return {piece for piece in self.users if value_at(piece.value, "id") not in ids}
 
     @cached_property
-    def _copies(self) -> dict[Path, set[str]]:
+    def _copies(self) -> dict[str, set[str]]:
         """Map each second copy of one of dsh's packages to the plugins that bring it, if only plugins do."""
         stack, found = self.whole.stack, {}
         for package in self.whole.installed:
             if package.name.startswith(f"{SCOPE}dsh") and stack.runtime.own_package(package.name):
                 bringers = {bringer.name for bringer in core_copy(stack, package.name).bringers}
                 if bringers and package.name not in bringers:
-                    found[package.directory] = bringers
+                    found[package.name] = bringers
         return found
 
     def bringers_among(self, names: Collection[str]) -> set[str]:
@@ -69,7 +70,8 @@ class PluginParts:
     def only(self, names: Collection[str], dropped: Collection[Piece]) -> Inspection:
         """Derive the profile as if only these plugins were installed, and without some of the user's patches."""
         whole, stack = self.whole, self.whole.stack
-        moved = tuple(folder for folder, bringers in self._copies.items() if bringers.isdisjoint(names))
+        modules = stack.profile.directory / "node_modules"
+        moved = tuple(modules / copy for copy, bringers in self._copies.items() if bringers.isdisjoint(names))
         if not (moved or dropped or stack.fatal) and set(self.rows) <= set(names):
             return whole
         chosen = self._common.difference(dropped).union(*(self._owned[name] for name in names))
@@ -87,7 +89,8 @@ class PluginParts:
     def plugins_in(self, fault: Finding) -> set[str]:
         """Return the plugins that a fault names or points at."""
         pieces = self._pieces.at(_places(fault))
-        return {name for name, owned in self._owned.items() if name == fault.package or owned & pieces}
+        named = {fault.package, *self._copies.get(fault.package or "", ())}
+        return {name for name, owned in self._owned.items() if name in named or owned & pieces}
 
     def companions(self, name: str) -> set[str]:
         """Return the plugins that cannot be parted from this one, such as a package that its bundle mounts."""

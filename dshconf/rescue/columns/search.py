@@ -63,7 +63,7 @@ class _ColumnSearch:
             self._settle(first, name)
         # Later looks have what can be read of a broken file.
         yield from self._judge([name for name in names if name not in unloaded], None if whole.stack.fatal else first)
-        cells = [self._with_gates(self._cells[name]) for name in first.states]
+        cells = [self._with_gates(self._cells[name]) for name in first.states if name in self._cells]
         return VersionColumn(whole.stack.runtime.version, cells, first.blocked)
 
     def _look(self, names: Collection[str], without: Collection[Piece] = ()) -> Inquiry[_Look]:
@@ -73,8 +73,8 @@ class _ColumnSearch:
 
     def _read(self, names: Collection[str], inspection: Inspection, mount: Mount) -> _Look:
         rows = plugin_rows(mount, inspection.installed)
-        for name, own in rows.items():
-            for mounted in own:
+        for name in names:
+            for mounted in rows.get(name, ()):
                 self._needs[name].update(need.service for need in mounted.needs)
                 for provision in mounted.provides:
                     if all(offer.is_foreign for offer, _ in mount.providers[provision.service]):
