@@ -70,7 +70,7 @@ RESULTS: dict[str, list[type]] = {
     "layers": [ShownStack],
     "migrate": [migrate.Migrated],
     "new": [profiles.Created],
-    "plugins": [plugins.PluginList, plugin_table.PluginTable],
+    "plugins": [plugins.PluginList, plugin_table.PluginsOnVersions],
     "preview": [preview.Preview],
     "profiles": [profiles.Listings],
     "report": [SupportPage],

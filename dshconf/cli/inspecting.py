@@ -131,8 +131,13 @@ def plugins_command(
         from dshconf.operations.plugin_table import plugin_table
         from dshconf.report.plugin_table import table_markdown, table_text
 
-        result = plugin_table(run.session, profile, on or (), live, timeout)
-        return run.answer(result, format, text=table_text, markdown=table_markdown).exit_status
+        answer, notices = plugin_table(run.session, profile, on or (), live, timeout)
+        run.tell(*notices)
+        if format == "json":
+            run.render(answer, format)
+        else:
+            run.render(answer.table, format, text=table_text, markdown=table_markdown)
+        return answer.table.exit_status
 
     from dshconf.operations.plugins import plugins
     from dshconf.report.plugins import plugins_text

@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from typing import NamedTuple, TypeVar
 
 from dshconf.base.errors import DshconfError
-from dshconf.base.results import NOT_IN_JSON, UNMASKED, result
+from dshconf.base.findings import Finding
+from dshconf.base.results import INLINE, NOT_IN_JSON, UNMASKED, result
+from dshconf.explain.plugins import PluginStatus
 from dshconf.inspection import Inspection
 from dshconf.operations.mounting import watching
 from dshconf.operations.session import Session, operation
@@ -20,7 +22,7 @@ T = TypeVar("T")
 
 @result(profile=NOT_IN_JSON, today=UNMASKED)
 class PluginTable(NamedTuple):
-    """The answer with --on."""
+    """Plugins against versions of dsh."""
 
     profile: str
     live: bool
@@ -37,8 +39,17 @@ class PluginTable(NamedTuple):
         return 2 if any(column.blocked for column in self.versions) or any(cell.is_unjudged for cell in cells) else 0
 
 
+@result(table=INLINE)
+class PluginsOnVersions(NamedTuple):
+    """The answer with --on. It has the fields of the one without, too."""
+
+    table: PluginTable
+    plugins: list[PluginStatus]  # as in the first of the versions
+    blocked: Finding | None  # as in the first of the versions
+
+
 @operation
-def plugin_table(session: Session, profile: str, on: Sequence[str], live: bool, timeout: float) -> PluginTable:
+def plugin_table(session: Session, profile: str, on: Sequence[str], live: bool, timeout: float) -> PluginsOnVersions:
     """Judge the plugins on each runtime of `on`, or without any on today's."""
     runtimes = [named_runtime(session, given, profile) for given in on] or [session.runtime(profile)]
     today = _todays_runtime(session, profile, runtimes[0])
@@ -49,7 +60,8 @@ def plugin_table(session: Session, profile: str, on: Sequence[str], live: bool, 
     versions = [columns[runtime.root] for runtime in runtimes]
     if today:
         versions = [against(column, columns[today.root]) for column in versions]
-    return PluginTable(profile, live, today.version if today else None, versions)
+    table = PluginTable(profile, live, today.version if today else None, versions)
+    return PluginsOnVersions(table, [cell.status for cell in versions[0].plugins], versions[0].blocked)
 
 
 def named_runtime(session: Session, given: str, profile: str | None = None) -> Runtime:

@@ -66,7 +66,7 @@ def upgrade_markdown(found: Upgrade, show: Presenter) -> str:
     ]
     return document(
         f"{title}: {tally(found.findings)}",
-        [prose(show.text(sentence)) for sentence in (verdict, _losses_as_it_is(found))],
+        *([prose(show.text(sentence))] for sentence in (verdict, _losses_as_it_is(found))),
         grid_markdown(found.versions, show),
         reasons_markdown(found.versions, show),
         *steps,
