@@ -16,6 +16,7 @@ import time
 from pathlib import Path
 
 import pytest
+from fake_releases import WheelIndex, executable
 from filelock import FileLock
 from folders import node_folder
 from processes import linux_only, survivors
@@ -81,6 +82,16 @@ def python_folder(built):
 
 def suggestion(said, verb):
     return re.search(rf"(?m)(?:`|: |  )((?:(?!: )[^`\n])*dshconf\S* {verb} [^`\n]*)", said)[1].strip()
+
+
+def test_it_fetches_a_version_with_its_own_pip(machine, built):
+    before = set(python_folder(built).rglob("*"))
+    machine.profile("p", [])
+    with WheelIndex() as index:
+        index.publish("0.7.1rc1", executable("0.7.1-rc.1"))
+        settings = {"PIP_INDEX_URL": index.url, "PIP_CONFIG_FILE": os.devnull}
+        assert "dsh 0.7.1-rc.1 at" in dshconf(machine, "layers", "p", "--runtime", "latest", **settings).stdout
+    assert set(python_folder(built).rglob("*")) == before
 
 
 @pytest.mark.boot

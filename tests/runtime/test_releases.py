@@ -149,7 +149,7 @@ def test_latest_takes_a_prerelease_says_so_and_is_never_the_cached_one(box, inde
 @pytest.mark.slow
 def test_an_unknown_version_and_one_that_is_only_source_list_the_near_ones(box, index):
     index.files["deepseek_harness_runtime_bin-0.7.1.tar.gz"] = b"would be built"
-    assert f"the nearest are {NEW} and {OLD}" in refused(box, "0.7.1")
+    assert f"a nearby version, {NEW} or {OLD}," in refused(box, "0.7.1")
     assert not index.downloads
 
 
@@ -179,7 +179,8 @@ def test_the_users_pip_settings_count_and_their_credentials_are_never_shown(box,
 
 
 @given(
-    st.text("abcXYZ019%_.~+=-", min_size=1), st.sampled_from(["u:{0}@h", "{0}@h", "u:a@{0}@h", "h/{0}/", "h?key={0}"])
+    st.text("abcXYZ019%_.~+=-", min_size=1),
+    st.sampled_from(["u:{0}@h", "{0}@h", "u:a@{0}@h", "h/{0}/@scope", "h?key={0}"]),
 )
 def test_only_the_host_of_an_address_is_quoted(secret, form):
     assert str(quote([f"at https://{form.format(secret)} failed"])) == "at https://h failed"
@@ -200,7 +201,8 @@ def test_an_interrupted_fetch_leaves_no_installation_and_no_process(box, index, 
     with started(box, OLD) as run:
         assert index.stalled.wait(120)
         os.killpg(run.pid, number)
-        assert "Traceback" not in run.communicate(timeout=60)[1]
+        said = run.communicate(timeout=60)[1]
+    assert "Traceback" not in said and ("was stopped" in said) == (number == signal.SIGINT)
     assert run.returncode == (130 if number == signal.SIGINT else -number) and not survivors(box.root)
     assert not (store(box) / OLD).exists() and bool(stored_files(box)) == (number != signal.SIGINT)
     assert box.json("runtimes")["runtimes"] == stored_files(box) == []
@@ -229,7 +231,8 @@ def test_two_runs_at_once_download_once_and_a_terminal_shows_a_bar(box, index):
 @linux_only
 def test_a_full_disk_is_named_and_left_empty(box, index):
     small = ["unshare", "--map-root-user", "--mount", "/bin/sh", "-c"]
-    script = 'mount -t tmpfs -o size=5m none "$XDG_CACHE_HOME" || exit 77; "$@"; echo $?; find "$XDG_CACHE_HOME" -type f -size +0'
+    script = 'mount -t tmpfs -o size=5m none "$XDG_CACHE_HOME" || exit 77\n'
+    script += '"$@"; echo $?; find "$XDG_CACHE_HOME" -type f -size +0'
     Path(box.env["XDG_CACHE_HOME"]).mkdir()
     if not shutil.which("unshare"):
         pytest.skip("there is no unshare")

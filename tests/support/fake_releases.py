@@ -27,9 +27,10 @@ def executable(version):
 
 def wheel_bytes(spelling, program):
     information = f"{PROJECT.replace('-', '_')}-{spelling}.dist-info"
+    metadata = f"Metadata-Version: 2.1\nName: {PROJECT}\nVersion: {spelling}\nRequires-Dist: other\n"
     files = {
         "deepseek_harness_runtime/runtime/deepseek-harness-sdk-runtime-any": program,
-        f"{information}/METADATA": f"Metadata-Version: 2.1\nName: {PROJECT}\nVersion: {spelling}\nRequires-Dist: other\n",
+        f"{information}/METADATA": metadata,
         f"{information}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
         f"{information}/entry_points.txt": "[console_scripts]\ndsh = deepseek_harness_runtime:main\n",
         f"{information}/RECORD": "",

@@ -52,7 +52,12 @@ class Fetcher:
     def fetch(self, version: str) -> Runtime:
         store.clear_leftovers(self._machine)
         with self._clear_refusals(), store.work_folder(self._machine, version, self._tell) as work:
-            return fetched_runtime(version, self._machine) or self._from_any_source(version, work)
+            try:
+                return fetched_runtime(version, self._machine) or self._from_any_source(version, work)
+            except (KeyboardInterrupt, SystemExit):
+                with contextlib.suppress(OSError):  # the terminal has hung up
+                    self._tell(notice("progress", msg("the fetch of dsh {version} was stopped", version=version)))
+                raise
 
     def _from_any_source(self, version: str, work: Path) -> Runtime:
         failures = {}
@@ -105,7 +110,7 @@ class Fetcher:
         if doubts := self._doubts():
             heading = msg("dsh {version} was not found, but not every registry has answered", version=version)
             message = joined([heading, doubts], "\n  ")
-        hint = msg("the nearest are {versions}; name one of them, or `latest`", versions=listing(near))
+        hint = msg("name a nearby version, {versions}, or else `latest`", versions=listing(near, "or"))
         return refusal("unknown-release", message, hint)
 
     def _without_network(self) -> Message:

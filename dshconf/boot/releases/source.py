@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import math
 import re
 import shutil
 from collections.abc import Callable, Iterable, Mapping
@@ -18,7 +19,7 @@ _DISK_FULL = re.compile(r"ENOSPC|EDQUOT|\[Errno (?:28|69|122)\]|\[WinError 112\]
 _LEAST_FREE_BYTES = 1 << 20
 _MOST_LINES, _LONGEST_LINE = 3, 300
 # A mirror's token may stand in any part of its address but the host.
-_ADDRESS = re.compile(r"(\w+://)(?:\S*@)?([\w.:\[\]-]*)\S*")
+_ADDRESS = re.compile(r"(\w+://)(?:\S*[^/\s]@)?((?:\[[\w:]*\]|[\w.-]*)(?::\d+)?)\S*")
 _LOGIN = re.compile(r"\S+:\S+@(?=\w)")
 _REQUESTED_PATH = re.compile(r"(?<= )/\S*deepseek-\S*")
 
@@ -69,11 +70,11 @@ class ReleaseSource:
         tick: Callable[[], None],
     ) -> Ended:
         """Run a program that ends when we do. A full disk is an OSError, also where the program only warns of it."""
-        least_free = shutil.disk_usage(work).free
+        least_free = _free_bytes(work)
 
         def look() -> None:
             nonlocal least_free
-            least_free = min(least_free, shutil.disk_usage(work).free)
+            least_free = min(least_free, _free_bytes(work))
             tick()
 
         tick()
@@ -85,6 +86,11 @@ class ReleaseSource:
         if ended.status is None:
             raise SourceError(msg("it has not finished after {seconds:g} s", seconds=seconds))
         return ended
+
+
+def _free_bytes(folder: Path) -> float:
+    usage = shutil.disk_usage(folder)
+    return usage.free if usage.total else math.inf  # some network drives give no sizes
 
 
 def quote(lines: Iterable[str]) -> Message:
