@@ -167,7 +167,8 @@ def test_the_users_pip_settings_count_and_their_credentials_are_never_shown(box,
     index.login = "me:plntd-right"
 
     def configure(address):
-        text = f"[global]\nquiet = 2\nrequire-virtualenv = true\n[install]\nuser = true\nindex-url = http://{address}/plntd-path/\n"
+        text = "[global]\nquiet = 2\nrequire-virtualenv = true\n"
+        text += f"[install]\nuser = true\nindex-url = http://{address}/plntd-path/\n"
         return {"PIP_INDEX_URL": None, "PIP_CONFIG_FILE": str(box.write("pip.conf", text))}
 
     for address in (f"me:plntd-wrong@127.0.0.1:{index.port}", "me:plntd-right@127.0.0.1:9"):
