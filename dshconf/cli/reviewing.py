@@ -12,8 +12,10 @@ from dshconf.cli.options import (
     FORMAT,
     FormatOption,
     LiveOption,
+    OnOption,
     ProfileArgument,
     ReportFormat,
+    TableFormat,
     TimeoutOption,
     argument,
     option,
@@ -152,14 +154,23 @@ def preview_command(
     run: Run,
     profile: ProfileArgument,
     package: Annotated[str, argument("PACKAGE", say("A folder, a .tgz file, or an npm name."))],
+    on: OnOption = None,
     live: LiveOption = False,
     timeout: TimeoutOption = BOOT_SECONDS,
-    format: FormatOption = "text",
+    format: TableFormat = "text",
 ) -> int:
     """Show what installing or upgrading a package would change. Exits 1 on a new error or warning.
 
     pnpm installs it in a scratch copy of the profile, with scripts off. Only --live runs its code.
+    With --on it exits 1 if the package fails on a dsh that its own range admits.
     """
+    if on or format == "markdown":
+        from dshconf.operations.preview_table import preview_table
+        from dshconf.report.preview_table import package_table_markdown, package_table_text
+
+        table = preview_table(run.session, profile, package, on or (), live, timeout)
+        return run.answer(table, format, text=package_table_text, markdown=package_table_markdown).exit_status
+
     from dshconf.operations.preview import preview
     from dshconf.report.preview import preview_text
 

@@ -64,9 +64,14 @@ def waiver_command(release: str, dsh_version: str, profile: str) -> DshCommand:
     return dsh_plugin(profile, "allow-version", release, "--dsh-version", dsh_version, "--accept-risk")
 
 
-def conflict(manifest: Mapping, runtime: Runtime, exemptions: dict[str, list[str]]) -> Conflict | None:
-    """Check a package against the gate. `engines.dsh` decides alone; without it, every dsh peer range must match."""
-    engines = manifest.get("engines", {}) if runtime.behaviour.gate_reads_engines else {}
+def conflict(
+    manifest: Mapping, runtime: Runtime, exemptions: dict[str, list[str]], *, reads_engines: bool = False
+) -> Conflict | None:
+    """Check a package against the gate. `engines.dsh` decides alone; without it, every dsh peer range must match.
+
+    With `reads_engines`, that holds on a dsh whose own gate does not read it too.
+    """
+    engines = manifest.get("engines", {}) if reads_engines or runtime.behaviour.gate_reads_engines else {}
     peers, version = manifest.get("peerDependencies", {}), runtime.version
     if not isinstance(engines, dict):
         return Conflict(msg("its engines is not an object"), ("engines",))

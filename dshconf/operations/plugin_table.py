@@ -52,7 +52,7 @@ class PluginsOnVersions(NamedTuple):
 def plugin_table(session: Session, profile: str, on: Sequence[str], live: bool, timeout: float) -> PluginsOnVersions:
     """Judge the plugins on each runtime of `on`, or without any on today's."""
     runtimes = [named_runtime(session, given, profile) for given in on] or [session.runtime(profile)]
-    today = _todays_runtime(session, profile, runtimes[0])
+    today = todays_runtime(session, profile, runtimes[0])
     session.require_home(profile)
     distinct = {runtime.root: runtime for runtime in (*runtimes, *([today] if today else []))}
     inspections = [session.inspect(profile, runtime=runtime) for runtime in distinct.values()]
@@ -69,7 +69,7 @@ def named_runtime(session: Session, given: str, profile: str | None = None) -> R
     return session.named_runtime(given, "--on")
 
 
-def _todays_runtime(session: Session, profile: str, stand_in: Runtime) -> Runtime | None:
+def todays_runtime(session: Session, profile: str, stand_in: Runtime) -> Runtime | None:
     """A machine without any dsh of its own, as in CI, has only those that --on names."""
     try:
         return session.runtime(profile)

@@ -18,7 +18,7 @@ from dshconf.base.results import INLINE, NOT_IN_JSON, UNMASKED, result
 from dshconf.boot.trial_install.failed_add import add_command, add_failures, needs_preparing
 from dshconf.boot.trial_install.registration import refusals
 from dshconf.boot.trial_install.request import read_request
-from dshconf.boot.trial_install.scratch_profile import ScratchProfile, scratch_profile
+from dshconf.boot.trial_install.scratch_profile import ScratchProfile, scratch_profiles
 from dshconf.composition.diff import TreeChange
 from dshconf.composition.diff import diff as diff_rows
 from dshconf.composition.rows import Row
@@ -81,21 +81,15 @@ def preview(session: Session, profile: str, package: str, live: bool, timeout: f
     session.require_home(profile)
     real = session.inspect(profile, thorough=True)
     stack = real.stack
-    # A bundle may be broken, since the package may be its mended version.
-    if fatal := replace(stack, layers=tuple(layer for layer in stack.layers if not layer.bundle)).fatal:
-        raise DshconfError(*fatal)
-    if live:
-        from dshconf.boot.probe import check_platform
-
-        check_platform(real)
-    with scratch_profile(stack, read_request(package, session.machine)) as scratch:
+    check_previewable(real, live)
+    with scratch_profiles([stack], read_request(package, session.machine)) as (scratch,):
         name, outwards = scratch.request.name, scratch.replica.outwards
         before = session.register(scratch.inspect())
         replaced = before.stack.texts.optional_manifest(scratch.directory / "node_modules" / name / "package.json")
         old = _side(session, before, live, timeout)
         scratch.install()
         after = session.register(scratch.inspect())
-        session.note(*stack.runtime_notices, *scratch.replica.notices, *_not_run(scratch))
+        session.note(*stack.runtime_notices, *scratch.replica.notices, *not_run(scratch))
         refused = list(refusals(after, name))
         new = old if refused else _side(session, after, live, timeout)
         changes = [] if refused else diff_rows(before.rows, after.rows)
@@ -116,9 +110,9 @@ def preview(session: Session, profile: str, package: str, live: bool, timeout: f
         findings = [*add_failures(scratch), *(refused or worst_first(new_findings(known, new.findings)))]
         found = Preview(
             PreviewedPackage(name, version, old_version, bool(refused)),
-            [_real_finding(f, outwards) for f in findings],
-            [_real_finding(f, outwards) for f in new_findings(new.findings, old.findings)],
-            [Unverified(_real_row(row, outwards), _real_words(reason, outwards)) for row, reason in doubts],
+            [real_finding(f, outwards) for f in findings],
+            [real_finding(f, outwards) for f in new_findings(new.findings, old.findings)],
+            [Unverified(_real_row(row, outwards), real_words(reason, outwards)) for row, reason in doubts],
             Compared(diff_summaries(old.summary, new.summary), _real_changes(changes, outwards)),
             profile,
             add_command(scratch),
@@ -126,11 +120,21 @@ def preview(session: Session, profile: str, package: str, live: bool, timeout: f
             scratch.request.kind == "unpacked",
             live,
         )
-    session.waiting[:] = [_real_finding(waiting, outwards) for waiting in session.waiting]
+    session.waiting[:] = [real_finding(waiting, outwards) for waiting in session.waiting]
     # Excerpts are of the files as they would be, under the names that they would have.
     texts = Texts({outwards(file): text for file, text in after.stack.texts.seen.items()})
     session.inspections.append(Inspection(replace(stack, texts=texts)))
     return found
+
+
+def check_previewable(real: Inspection, live: bool) -> None:
+    # A bundle may be broken, since the package may be its mended version.
+    if fatal := replace(real.stack, layers=tuple(layer for layer in real.stack.layers if not layer.bundle)).fatal:
+        raise DshconfError(*fatal)
+    if live:
+        from dshconf.boot.probe import check_platform
+
+        check_platform(real)
 
 
 def _side(session: Session, inspection: Inspection, live: bool, timeout: float) -> _Side:
@@ -147,7 +151,7 @@ def _belongs(unverified: Unverified, name: str) -> bool:
     return unverified.row.origin.layer == name or f"{unverified.row.name}/".startswith(f"{name}/")
 
 
-def _not_run(scratch: ScratchProfile) -> Iterator[Finding]:
+def not_run(scratch: ScratchProfile) -> Iterator[Finding]:
     request, manifest = scratch.request, scratch.manifest
     scripts = [script for script in _INSTALL_SCRIPTS if isinstance(value_at(manifest, "scripts", script), str)]
     if scripts and request.kind != "link":  # pnpm runs none of a linked package
@@ -163,21 +167,21 @@ def _not_run(scratch: ScratchProfile) -> Iterator[Finding]:
         yield notice("scripts-not-run", message)
 
 
-def _real_finding(finding: Finding, outwards: Callable[[Value], Value]) -> Finding:
-    related = (Related(_real_place(place, outwards), _real_words(text, outwards)) for place, text in finding.related)
+def real_finding(finding: Finding, outwards: Callable[[Value], Value]) -> Finding:
+    related = (Related(_real_place(place, outwards), real_words(text, outwards)) for place, text in finding.related)
     return replace(
         finding,
-        message=_real_words(finding.message, outwards),
-        hint=_real_words(finding.hint, outwards),
+        message=real_words(finding.message, outwards),
+        hint=real_words(finding.hint, outwards),
         location=finding.location and _real_place(finding.location, outwards),
         related=tuple(related),
     )
 
 
-def _real_words(argument: object, outwards: Callable[[Value], Value]) -> Value:
+def real_words(argument: object, outwards: Callable[[Value], Value]) -> Value:
     """Name the original wherever a message, or one of its arguments, has the path of a copy."""
     if isinstance(argument, Message):
-        return argument.with_values(partial(_real_words, outwards=outwards))
+        return argument.with_values(partial(real_words, outwards=outwards))
     if isinstance(argument, Command):
         words = tuple(word if isinstance(word, Blank) else outwards(word) for word in argument.arguments)
         options = tuple(Option(name, outwards(value)) for name, value in argument.options)

@@ -152,7 +152,7 @@ class Session:
             sealed=options.sealed,
         )
 
-    def require_home(self, profile: Profile) -> None:
+    def require_home(self, profile: Profile, *, judges_package: bool = False) -> None:
         """Refuse to judge a home that does not exist: a slip in its path would pass as dsh's own defaults."""
         selection = self.selection(profile)
         home = selection.home
@@ -160,7 +160,7 @@ class Session:
             return
         if selection.runtime.machine.environ.get("DSH_HOME", "").strip():
             hint = msg("correct --home or DSH_HOME; to judge a profile as dsh ships it, create that folder empty")
-        elif selection.bundle_folders:  # it is the bundle that is judged, and nobody named a home
+        elif judges_package or selection.bundle_folders:  # it is the bundle that is judged, and nobody named a home
             return
         else:
             hint = msg("start dsh once, or give --home; to judge a profile as dsh ships it, create that folder empty")

@@ -23,7 +23,7 @@ _LONGEST_REASON, _WIDEST_GIST = 200, 90
 
 def table_text(found: PluginTable, show: Presenter) -> list[Line]:
     titles: list[Line] = [[Span(show.text(summary_of(column)), "bold")] for column in found.versions]
-    closing: list[Line] = [[Span(show.text(remark), "dim")] for remark in _remarks(found)]
+    closing: list[Line] = [[Span(show.text(remark), "dim")] for remark in remarks_of(found)]
     return paragraphs(titles, grid_text(found.versions, show), reasons_text(found.versions, show), closing)
 
 
@@ -33,7 +33,7 @@ def table_markdown(found: PluginTable, show: Presenter) -> str:
         [f"- {prose(show.text(summary_of(column)))}" for column in found.versions],
         grid_markdown(found.versions, show),
         reasons_markdown(found.versions, show),
-        *([prose(show.text(remark))] for remark in _remarks(found)),
+        *([prose(show.text(remark))] for remark in remarks_of(found)),
     )
 
 
@@ -49,7 +49,7 @@ def summary_of(column: VersionColumn) -> Message:
     return joined([summary, plural("{count} is gated", "{count} are gated", gated)], "; ")
 
 
-def _remarks(found: PluginTable) -> list[Message]:
+def remarks_of(found: PluginTable) -> list[Message]:
     cells, remarks = [cell for column in found.versions for cell in column.plugins], []
     if any(cell.needs_waiver for cell in cells):
         remarks.append(msg("A gated plugin was judged as if waived. dsh does not load it without a waiver."))

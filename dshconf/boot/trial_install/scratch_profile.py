@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -97,14 +97,15 @@ class ScratchProfile:
 
 
 @contextlib.contextmanager
-def scratch_profile(stack: Stack, request: PackageRequest) -> Iterator[ScratchProfile]:
-    """Fetch a package and copy the profile, both into a private folder that is removed on exit."""
-    source = Path(request.source)
+def scratch_profiles(stacks: Sequence[Stack], request: PackageRequest) -> Iterator[list[ScratchProfile]]:
+    """Fetch a package once, and copy a profile as each runtime reads it, into folders that are removed on exit."""
+    stack, source = stacks[0], Path(request.source)
     if request.kind == "archive":
         request = request._replace(name=read_archive(source))
     files = source_files(source) if request.kind in ("folder", "link") else []
     pnpm = find_pnpm(stack, msg("preview installs through pnpm, as dsh does, and no `pnpm` is on PATH"))
-    with replica_home(stack, stack.layers) as replica:
+    with contextlib.ExitStack() as copies:
+        replica = copies.enter_context(replica_home(stack, stack.layers))
         project, name = Project(stack, replica.copy), request.name
         if request.kind == "registry":
             spec = request.source
@@ -114,10 +115,12 @@ def scratch_profile(stack: Stack, request: PackageRequest) -> Iterator[ScratchPr
             spec = project.local_spec("link" if request.kind == "link" else "file", source)
         replaced = replaced_by(name, stack.profile.directory / MODULES, _others(stack, name))
         fetched = fetch(pnpm, project, name, spec, replaced)
-        scratch = ScratchProfile(stack, replica, request, fetched)
+        replicas = [replica, *(copies.enter_context(replica_home(each, each.layers)) for each in stacks[1:])]
+        scratches = [ScratchProfile(*pair, request, fetched) for pair in zip(stacks, replicas, strict=True)]
         if stack.profile.exists:
-            shutil.copyfile(stack.profile.manifest_file, scratch.directory / "package.json")
-        yield scratch
+            for scratch in scratches:
+                shutil.copyfile(stack.profile.manifest_file, scratch.directory / "package.json")
+        yield scratches
 
 
 def _others(stack: Stack, name: str) -> set[str]:
