@@ -7,8 +7,9 @@ from dataclasses import replace
 from dshconf.base.errors import DshconfError
 from dshconf.base.findings import Related
 from dshconf.base.messages import Message, msg
-from dshconf.base.remedies import dsh_plugin, in_backquotes
+from dshconf.base.remedies import in_backquotes
 from dshconf.home.profiles import profile_names
+from dshconf.home.releases import dsh_add
 from dshconf.inspection import Inspection
 from dshconf.mount import models
 from dshconf.mount.registrants import registrants
@@ -48,7 +49,7 @@ def _in_profile(other: Mount, name: str, own: Inspection) -> tuple[Related, Mess
         package = other.owner(mounted.row)
         wanted = value_at(profile.manifest, "dependencies", package or "")
         if package and isinstance(wanted, str) and not wanted.startswith(("link:.", "file:.", "workspace:")):
-            command = dsh_plugin(own.stack.profile.name, "add", wanted if ":" in wanted else f"{package}@{wanted}")
+            command = dsh_add(own.stack.profile, wanted if ":" in wanted else f"{package}@{wanted}")
             hint = msg(
                 "{choose}, or install that plugin here too: {command}", choose=hint, command=in_backquotes(command)
             )

@@ -15,7 +15,7 @@ from dshconf.base.remedies import Command, dsh_plugin
 from dshconf.composition.layers import SCOPE, Bundle, BundleCopy, Layer
 from dshconf.home.patch_files import PatchReader
 from dshconf.home.profiles import COMPANION, ListedBundle, ProfileFolder
-from dshconf.home.releases import now_or_later, release_step, unlist_step
+from dshconf.home.releases import dsh_add, now_or_later, release_step, unlist_step
 from dshconf.home.version_gate import conflict
 from dshconf.runtime.files import File, join, list_dir, real
 from dshconf.runtime.layout import module_folders
@@ -177,15 +177,17 @@ class BundleLoader:
         if dropped := dropped_hint(self.reader.runtime, name, is_row=False):
             return joined([dropped, unlist], "; ")
         if name == COMPANION:
-            command = Command("bundle add", ("companion",), profile=self.profile.name)
-            return either([msg("run `{command}`", command=command), unlist])
+            add = Command("bundle add", ("companion",), profile=self.profile.name)
+            return either([msg("run `{command}`", command=add), unlist])
         scope = name.rpartition("/")[0] if name.startswith("@") else ""
         folders = [*module_folders(self.reader.runtime.root), self.profile.directory / "node_modules"]
         names = (f"{scope}/{entry.name}".lstrip("/") for folder in folders for entry in list_dir(join(folder, scope)))
         known = [other for other in names if other[:3] == name[:3] and self._is_bundle(other)]
-        verb = ["install"] if self.profile.dependency_key(name) else ["add", name]
+        command = dsh_add(self.profile, name)
+        if self.profile.dependency_key(name):
+            command = dsh_plugin(self.profile.name, "install")
         guesses = close_matches(name.removeprefix(scope), [other.removeprefix(scope) for other in known])
-        install = msg("run `{command}`", command=dsh_plugin(self.profile.name, *verb))
+        install = msg("run `{command}`", command=command)
         steps = either([install, unlist])
         if is_listed and not name.startswith(SCOPE):  # the registry may never have had it
             steps = now_or_later(unlist, install)

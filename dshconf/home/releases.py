@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import os
+import re
+
 from dshconf.base.messages import Message, msg
-from dshconf.base.remedies import Command, dsh_plugin
-from dshconf.home.profiles import ProfileFolder
+from dshconf.base.remedies import Command, DshCommand, dsh_plugin
+from dshconf.home.profiles import PNPM_SETTINGS, ProfileFolder
 from dshconf.runtime.installation import Runtime
+from dshconf.syntax.limits import FILE_BYTES
 
 
 def now_or_later(way_around: Message, repair: Message) -> Message:
@@ -18,12 +22,31 @@ def unlist_step(profile: ProfileFolder, bundle: str) -> Message:
     return msg("take the bundle off the list with `{command}`", command=command)
 
 
+def dsh_add(profile: ProfileFolder, *arguments: str) -> DshCommand:
+    """Suggest `dsh plugin add`, with the options that it needs under the pnpm which installed the profile."""
+    try:
+        with open(profile.directory / "node_modules" / ".modules.yaml", encoding="utf-8", errors="replace") as file:
+            record = file.read(FILE_BYTES)
+    except OSError:
+        record = ""
+    found = re.search(r"packageManager\W+pnpm@(\d{1,3})\.", record)
+    options = []
+    if found and int(found[1]) == 9 and os.path.isfile(profile.directory / PNPM_SETTINGS):
+        # It takes the profile for the root of a workspace, and does not read dsh's settings in that file.
+        options = ["--workspace-root", "--config.auto-install-peers=false"]
+        if re.search(r"nodeLinker\W+hoisted", record):
+            options.append("--config.node-linker=hoisted")
+    elif found and int(found[1]) >= 11:
+        options = ["--config.strict-dep-builds=false"]  # it then skips a build that is not approved, as 10 does
+    return dsh_plugin(profile.name, "add", *arguments, *options)
+
+
 def release_step(profile: ProfileFolder, runtime: Runtime, package: str) -> Message:
     step = msg("install a release of {package} that suits dsh {version}", package=package, version=runtime.version)
     spec = profile.dependency(package)
     # One that came from git or a file may have a stranger's namesake in the registry.
     if not (isinstance(spec, str) and (":" in spec or "/" in spec)):
-        command = dsh_plugin(profile.name, "add", f"{package}@latest")
+        command = dsh_add(profile, f"{package}@latest")
     elif spec.startswith(("file:", "link:")):
         return step
     else:

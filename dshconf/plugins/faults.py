@@ -9,8 +9,7 @@ from typing import Literal, NamedTuple
 from dshconf.base import rules
 from dshconf.base.findings import Location, Related, if_not
 from dshconf.base.messages import EMPTY, Message, either, msg
-from dshconf.base.remedies import dsh_plugin
-from dshconf.home.releases import release_step
+from dshconf.home.releases import dsh_add, release_step
 from dshconf.home.stack import Stack
 from dshconf.home.version_gate import conflict, waiver_step
 from dshconf.plugins.core_copies import copy_holding
@@ -131,7 +130,7 @@ def source_fault(stack: Stack, defects: Sequence[Defect], package: str | None, i
 
 def _cure(stack: Stack, defect: Defect, package: str | None) -> Message:
     if defect.absent:
-        command = dsh_plugin(stack.profile.name, "add", defect.absent)
+        command = dsh_add(stack.profile, defect.absent)
         return msg("install {package} with `{command}`", package=defect.absent, command=command)
     if defect.hint or not package:
         return defect.hint or if_not(defect.guess, msg("correct the import"))
@@ -139,4 +138,4 @@ def _cure(stack: Stack, defect: Defect, package: str | None) -> Message:
 
 
 def install_hint(stack: Stack, package: str) -> Message:
-    return msg("install it with `{command}`", command=dsh_plugin(stack.profile.name, "add", package))
+    return msg("install it with `{command}`", command=dsh_add(stack.profile, package))

@@ -35,6 +35,9 @@ class PackageFinder:
         """Find a package for a file in `start`, which has no links in its path. NODE_PATH plays no part."""
         if drafted := self.draft_at(start):
             return self._for_draft(name, *drafted)
+        return self._for_installed(name, start)
+
+    def _for_installed(self, name: str, start: File) -> LocatedPackage | None:
         top = self._profile_of(start)
         folders = list(module_folders(start))
         if top is None:
@@ -66,7 +69,7 @@ class PackageFinder:
             return LocatedPackage(draft.needs[package][name])
         if name in draft.missing:
             return None
-        return LocatedPackage(draft.folder) if name == draft.name else self.find(name, self.profile)
+        return LocatedPackage(draft.folder) if name == draft.name else self._for_installed(name, self.profile)
 
     def _of_drafts(self, name: str) -> LocatedPackage | None:
         folders = (draft.folder if name == draft.name else draft.hoisted.get(name) for draft in self.stack.drafts)

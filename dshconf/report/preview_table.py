@@ -9,20 +9,21 @@ from dshconf.report.markdown import document, prose
 from dshconf.report.plugin_table import grid_markdown, grid_text, reasons_markdown, reasons_text, remarks_of
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span, paragraphs
+from dshconf.rescue.columns.cells import VersionColumn
 
 if TYPE_CHECKING:
     from dshconf.operations.preview_table import PackageTable
 
 
 def package_table_text(found: PackageTable, show: Presenter) -> list[Line]:
-    columns = found.table.versions
+    columns = _shown(found)
     title: list[Line] = [[Span(show.text(_verdict(found)), "bold")]]
     closing: list[Line] = [[Span(show.text(remark), "dim")] for remark in _remarks(found)]
     return paragraphs(title, grid_text(columns, show), reasons_text(columns, show), closing)
 
 
 def package_table_markdown(found: PackageTable, show: Presenter) -> str:
-    columns = found.table.versions
+    columns = _shown(found)
     return document(
         say("A package in {profile} on each dsh", profile=prose(found.table.profile)),
         [prose(show.text(_verdict(found)))],
@@ -30,6 +31,15 @@ def package_table_markdown(found: PackageTable, show: Presenter) -> str:
         reasons_markdown(columns, show),
         *([prose(show.text(remark))] for remark in _remarks(found)),
     )
+
+
+def _shown(found: PackageTable) -> list[VersionColumn]:
+    """If it is the package that stops a dsh, its own cell has the cause already."""
+    columns = []
+    for column in found.table.versions:
+        is_told = column.blocked and any(c.has_failed and c.name == column.blocked.package for c in column.plugins)
+        columns.append(column._replace(blocked=None) if is_told else column)
+    return columns
 
 
 def _verdict(found: PackageTable) -> Message:

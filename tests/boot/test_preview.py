@@ -283,6 +283,7 @@ def is_listed(box, name):
         (11, "build", "IGNORED_BUILDS"),
         (12, "build", "IGNORED_BUILDS"),
         (12, "archive with a build", "IGNORED_BUILDS"),
+        (11, "folder with a build", "IGNORED_BUILDS"),
         (12, "earlier build", "IGNORED_BUILDS"),
         (12, "new release", "UNSUPPORTED_INLINE_BLOCK"),
         (12, "installed by 10", "UNEXPECTED_STORE"),
@@ -302,6 +303,8 @@ def test_an_add_that_would_fail_is_told_with_a_way_that_works(box, registry, maj
         registry.publish(bundle_files("knit"), datetime.now(UTC).isoformat())
     if case == "archive with a build":
         spec = box.write("cwd/knit.tgz", packed(bundle_files("knit", **builds) | {"mark.cjs": marks}))
+    if case == "folder with a build":
+        spec = f"file:{write_folder(box, 'cwd/knit', bundle_files('knit', **builds) | {'mark.cjs': marks})}"
     if case == "earlier build":
         box.dsh("plugin", "--profile", "headless", "add", "native")
 
@@ -319,6 +322,28 @@ def test_an_add_that_would_fail_is_told_with_a_way_that_works(box, registry, maj
     run_dsh_commands(box, text.splitlines()[-1])
     assert is_listed(box, "knit") and not (box.root / "ran").exists()
     box.dshconf("check", "headless", status=0)
+
+
+@pytest.mark.boot
+@pytest.mark.parametrize("major", [9, 11, 12])
+def test_the_add_that_check_suggests_works_with_the_pnpm_of_the_profile(box, registry, major):
+    marks = f"require('fs').writeFileSync({json.dumps(str(box.root / 'ran'))}, '')"
+    registry.publish(library_files("native", "1.0.0", scripts={"postinstall": "node mark.cjs"}) | {"mark.cjs": marks})
+    registry.publish(library_files("wool", "1.0.0"))
+    registry.publish(bundle_files("knit", dependencies={} if major == 9 else {"native": "1"}))
+    with_settings(box, major)
+    add(
+        box,
+        "wool",
+        *(["-w", "--config.node-linker=hoisted", "--config.auto-install-peers=false"] if major == 9 else []),
+    )
+    box.patch("headless", "- insert: [{id: mine, name: knit}]")
+
+    findings = box.json("check", "headless", status=1)["findings"]
+    run_dsh_commands(box, next(finding["hint"] for finding in findings if finding["rule"] == "missing-plugin"))
+
+    assert is_listed(box, "knit") and not (box.root / "ran").exists()
+    assert not (box.home / "profiles/headless/node_modules/@deepseek-ai").exists()
 
 
 @pytest.mark.boot

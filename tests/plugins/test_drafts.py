@@ -8,7 +8,7 @@ import pytest
 from folders import with_pnpm
 from packages import Registry, bundle_files, library_files
 from serving import tool_plugin
-from systems import needs_links
+from systems import command_words, needs_links
 
 TOOLS = "@deepseek-ai/dsh-tools"
 KNIT = tool_plugin("knit")
@@ -173,6 +173,18 @@ def test_check_and_preview_agree_with_the_installed_tarball(box, registry, model
 def test_dependencies_that_the_folder_lacks_are_not_judged(box, files, live):
     answer = box.json("check", "sdk-minimal", "--with-bundle", write(box, files), *live, status=2)
     assert rules(answer) == ["not-judged"]
+
+
+@pytest.mark.boot
+@needs_links
+def test_the_command_that_ends_the_preview_of_a_workspace_installs_what_was_judged(box, registry):
+    folder = write(box, CASES["a workspace"][0])
+    *_, packing, step = box.dshconf("preview", "headless", folder, status=0).stdout.splitlines()
+    assert "`pnpm pack`" in packing
+    box.cwd = folder
+    box.run([shutil.which("pnpm", path=box.env["PATH"]), "pack"])
+    assert box.dsh(*command_words(step.split("`")[1])[1:]).returncode == 0
+    box.dshconf("check", "headless", status=0)
 
 
 def test_installing_a_dependency_changes_the_answer(box):

@@ -45,9 +45,11 @@ class Registry(LoopbackServer):
 
     def __init__(self):
         pages = self._pages = {}
+        asked = self.asked = []
 
         class Handler(QuietHandler):
             def do_GET(self):
+                asked.append(unquote(self.path[1:]))
                 page = pages.get(unquote(self.path[1:]))
                 body = page if isinstance(page, bytes) else json.dumps(page or {"error": "not found"}).encode()
                 self.send_response(200 if page else 404)

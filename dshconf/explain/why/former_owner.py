@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from dshconf.base.findings import Finding, Location, Related
 from dshconf.base.messages import Message, joined, msg
-from dshconf.base.remedies import dsh_plugin
 from dshconf.explain.last_boot import local_time
 from dshconf.explain.plugins import plugin_of, version_of
 from dshconf.explain.why.answer import Answer, WhyStep, all_steps
 from dshconf.explain.why.lookup import WhyContext, why
+from dshconf.home.releases import dsh_add
 from dshconf.mount.row_names import named
 from dshconf.mount.state import Mount, Mounted
 from dshconf.mount.tools import surface
@@ -121,7 +121,7 @@ def _without_row(answer: Answer, owner: FormerOwner, mount: Mount, context: WhyC
         hint = msg("insert its row again")
         is_package = owner.plugin and not os.path.isabs(owner.plugin)
         if owner.plugin and is_package and mount.inputs.package(owner.plugin).kind == "missing":
-            command = dsh_plugin(mount.inputs.stack.profile.name, "add", owner.plugin)
+            command = dsh_add(mount.inputs.stack.profile, owner.plugin)
             again = msg("install it again with `{command}`", command=command)
             hint = dropped_hint(mount.inputs.stack.runtime, owner.plugin, is_row=False) or again
         message = msg(

@@ -11,6 +11,7 @@ from dshconf.base.remedies import DshCommand, dsh_plugin
 from dshconf.editing.writes import Write
 from dshconf.fs.steps import Chmod, Swap
 from dshconf.home.profiles import COMPANION, LOCK_FILE
+from dshconf.home.releases import dsh_add
 from dshconf.inspection import Inspection
 from dshconf.rescue.checkpoints.state import PathNames, State
 from dshconf.rescue.checkpoints.surroundings import UNREADABLE, surroundings_today
@@ -106,4 +107,4 @@ class Changes:
         if not direct:
             return dsh_plugin(profile, "install", *force)
         wanted = [f"{name}@{then.packages[name].version or 'latest'}" for name in direct]
-        return dsh_plugin(profile, "add", *wanted, *force)
+        return dsh_add(self.today.stack.profile, *wanted, *force)
