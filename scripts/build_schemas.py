@@ -72,7 +72,8 @@ RESULTS: dict[str, list[type]] = {
     "migrate": [migrate.Migrated],
     "new": [profiles.Created],
     "plugins": [plugins.PluginList, plugin_table.PluginsOnVersions],
-    "preview": [preview.Preview, preview_table.PackageTable],
+    "preview": [preview.Preview],
+    "preview-on": [preview_table.PackageTable],
     "profiles": [profiles.Listings],
     "report": [SupportPage],
     "runtimes": [runtimes.FetchedReleases],
@@ -84,7 +85,11 @@ RESULTS: dict[str, list[type]] = {
     "why": [dshconf.Why],
 }
 EDITS = ("bundle", "disable", "enable", "mcp", "preset", "restore", "set", "undo", "unset")
-_TITLES = {"edit": "The answer of a command that edits", "launch": "The answer of dshconf launch --dry-run"}
+_TITLES = {
+    "preview-on": "The answer of dshconf preview --on",
+    "edit": "The answer of a command that edits",
+    "launch": "The answer of dshconf launch --dry-run",
+}
 # The definitions in common.schema.json, to which the schemas of users may refer too.
 _COMMON: dict[Any, str] = {
     dshconf.Location: "location",

@@ -13,6 +13,8 @@ from runtimes import CURRENT, installed, wheel
 from sandbox import ROOT
 from serving import tool_plugin
 
+from dshconf.runtime import discovery
+
 OLD, NEW = "0.1.5-rc.1", "0.2.1-rc.2"
 # Only the newer dsh exports this name.
 ONLY_NEW = "import { SettingsForms } from '@deepseek-ai/dsh-settings';" + tool_plugin("knit")
@@ -21,7 +23,7 @@ ONLY_NEW = "import { SettingsForms } from '@deepseek-ai/dsh-settings';" + tool_p
 @pytest.fixture
 def registry(box, monkeypatch):
     with_pnpm(box)
-    monkeypatch.setitem(sys.modules, "deepseek_harness_runtime", None)
+    monkeypatch.setattr(discovery, "_WHEEL_MODULE", "no_wheel_is_installed")
     del box.env["DSH_HOME"], box.env["DSHCONF_RUNTIME"]
     with Registry() as served:
         box.write("user/.npmrc", f"registry={served.url}\nupdate-notifier=false\n")

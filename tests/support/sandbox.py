@@ -161,7 +161,7 @@ class Sandbox:
         result = self.dshconf(command, "--format", "json", *arguments, **options)
         assert result.stdout, result.stderr
         answer = json.loads(result.stdout)
-        validator(command).validate(answer)
+        validator("preview-on" if command == "preview" and "--on" in arguments else command).validate(answer)
         return answer
 
 
