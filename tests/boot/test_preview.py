@@ -76,7 +76,7 @@ def same_as_installing(box, spec, *options, status=0):
 
 
 @pytest.mark.boot
-@pytest.mark.parametrize("kind", ["folder", "packed folder", "archive", "name"])
+@pytest.mark.parametrize("kind", ["folder", "packed folder", "linked folder", "archive", "name"])
 def test_says_what_installing_changes_and_runs_none_of_the_package(box, registry, kind):
     marks = f"require('fs').writeFileSync({json.dumps(str(box.root / 'ran'))}, '')"
     scripts = dict.fromkeys(("preinstall", "install", "postinstall", "prepare", "prepack"), "node mark.cjs")
@@ -94,9 +94,12 @@ def test_says_what_installing_changes_and_runs_none_of_the_package(box, registry
     box.write("home/profiles/headless/.npmrc", f"ignore-scripts=false\nstore-dir={(box.root / 'store').as_posix()}\n")
     box.write("home/profiles/headless/.pnpmfile.cjs", marks)
     shutil.rmtree(box.home / "profiles/headless/node_modules", ignore_errors=True)
-    spec = {"folder": "./我的 plugin", "packed folder": "file:./我的 plugin", "archive": "./knit 1.tgz"}.get(
-        kind, "@me/knit"
-    )
+    spec = {
+        "folder": "./我的 plugin",
+        "packed folder": "file:./我的 plugin",
+        "linked folder": "link:./我的 plugin",
+        "archive": "./knit 1.tgz",
+    }.get(kind, "@me/knit")
 
     answer = same_as_installing(box, spec)
 
