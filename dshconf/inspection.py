@@ -203,7 +203,9 @@ class Inspection:
         decider, find = self.decide_all(self.rows), self.packages.find
         valid = Verdicts(Cache(stack.runtime.machine, "valid-configs-1"))
         state = self.home, self.saved_settings, self.builtin_models
-        return mount(self.rows, MountInputs(stack, catalog, decider, self.environment, find, programs, *state, valid))
+        inputs = MountInputs(stack, catalog, decider, self.environment, find, programs, *state, valid)
+        with self.packages.expecting(row.name for row in self.rows if row.name):
+            return mount(self.rows, inputs)
 
     def files_loaded_in(self, folder: Path, mount: Mount) -> list[Path]:
         """List the entry files of a mount's plugins that lie in a folder, and what they import from it."""

@@ -25,6 +25,17 @@ def absolute_command() -> list[str]:
     return [sys.executable, "-P", "-m", NAME]
 
 
+def windowless_flags() -> int:
+    """Windows opens a window for the child of a process that has no console, as when the companion starts dshconf."""
+    if sys.platform == "win32":
+        import ctypes
+        import subprocess
+
+        if not ctypes.windll.kernel32.GetConsoleCP():
+            return subprocess.CREATE_NO_WINDOW
+    return 0
+
+
 def typed_command() -> list[str]:
     """Return the words with which the user starts this dshconf, in the same shell and folder."""
     if path := launcher():

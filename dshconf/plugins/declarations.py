@@ -18,11 +18,15 @@ from dshconf.plugins.source_facts import IT, Declarations, Defect
 from dshconf.plugins.startup import TOOLS, Startup, callback_of
 from dshconf.runtime.roles import EXTENSION_POINTS
 
-_CHANGES_INJECT = re.compile(rb"inject(?:\.(?:push|unshift|splice|pop|shift)\b|\[[^\]]{0,99}\]\s*=[^=])|\bInject\(")
-_SETS_INJECT = re.compile(rb"""\.inject\s*(?:\?\?|\|\|)?=(?!=|\s*void 0|\s*exports\.)|["']inject["']\s*[,\]]""")
+# A search is ten times as fast if its pattern starts with a word, so these look back for what stands before that.
+_CHANGES_INJECT = re.compile(rb"inject(?:\.(?:push|unshift|splice|pop|shift)\b|\[[^\]]{0,99}\]\s*=[^=])")
+_INJECT_DECORATOR = re.compile(rb"Inject(?<!\wInject)\(")
+_SETS_INJECT = re.compile(
+    rb"""inject(?:(?<=\.inject)\s*(?:\?\?|\|\|)?=(?!=|\s*void 0|\s*exports\.)|(?<=["']inject)["']\s*[,\]])"""
+)
 _QUOTED_NAME = re.compile(rb"""["'`]([A-Za-z][\w.-]{0,63})(?=["'`])""")
-_GUARDS_TOOLS = re.compile(rb"""\btools["'`]?\)?\??\.(?:guard|restrict)(?:\?\.)?\(""")
-_BEFORE_A_CALL = re.compile(rb"""["'`]tools/pre-execute["'`]""")
+_GUARDS_TOOLS = re.compile(rb"""tools(?<!\wtools)["'`]?\)?\??\.(?:guard|restrict)(?:\?\.)?\(""")
+_BEFORE_A_CALL = re.compile(rb"""tools/pre-execute(?<=["'`]tools/pre-execute)["'`]""")
 _REFUSES_A_CALL = re.compile(rb"""["'`](?:deny|ask)["'`]""")
 
 
@@ -102,12 +106,15 @@ class PluginReader:
         names = [re.escape(name.encode()) for holder in holders if (name := name_of(holder.node))]
         for module in {self.entry.module, *(holder.place.module for holder in holders)}:
             plain = sum(name.endswith(".inject") for name in module.declared)
-            if _CHANGES_INJECT.search(module.source) or len(_SETS_INJECT.findall(module.source)) > plain:
+            if _CHANGES_INJECT.search(module.source) or _INJECT_DECORATOR.search(module.source):
+                return True
+            if len(_SETS_INJECT.findall(module.source)) > plain:
                 return True
             if plain and self.written_inject is UNDEFINED:
                 return True
-            if any(re.search(rb"(?:assign|defineProperties)\(\s*%b\b" % name, module.source) for name in names):
-                return True
+            for function in (b"assign", b"defineProperties"):
+                if any(re.search(rb"%b\(\s*%b\b" % (function, name), module.source) for name in names):
+                    return True
         return False
 
     @cached_property

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -29,6 +29,7 @@ class Script:
     target: Target
     source: bytes | None  # None if it cannot be read
     declared: Format
+    read_module: Callable[[bytes], JsModule] = JsModule
 
     @property
     def file(self) -> File:
@@ -44,7 +45,7 @@ class Script:
 
     @cached_property
     def module(self) -> JsModule:
-        return JsModule(self.source or b"")
+        return self.read_module(self.source or b"")
 
     @cached_property
     def format(self) -> Format:
@@ -81,8 +82,11 @@ class Script:
 class ModuleGraph:
     """The files of one plugin. `known` holds those that were read for other plugins."""
 
-    def __init__(self, resolver: Resolver, known: dict[Target, Script]) -> None:
+    def __init__(
+        self, resolver: Resolver, known: dict[Target, Script], read_module: Callable[[bytes], JsModule]
+    ) -> None:
         self.resolver, self.disk, self._known = resolver, resolver.disk, known
+        self._read_module = read_module
         self.scripts: dict[Target, Script] = {}
         self._links: dict[tuple[File, str, bool], Script | UnresolvedError | None] = {}
         self._bytes = 0
@@ -98,7 +102,7 @@ class ModuleGraph:
                     source = None if declared == "not code" else self.disk.read(target.file)
                 except UnreadableError:
                     source = None
-                self._known[target] = Script(target, source, declared)
+                self._known[target] = Script(target, source, declared, self._read_module)
             self.scripts[target] = self._known[target]
             self._bytes += len(self.scripts[target].source or b"")
         return self.scripts[target]

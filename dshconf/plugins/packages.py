@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -75,6 +77,11 @@ class Packages:
         if name not in self._found:
             self._found[name] = self._find(name)
         return self._found[name]
+
+    def expecting(self, names: Iterable[str]) -> AbstractContextManager[None]:
+        """Say which names will be looked up, in order, so that third-party plugins can be read side by side."""
+        unread = (name for name in dict.fromkeys(names) if name not in self._found and "\0" not in name)
+        return self._sources.expecting(name for name in unread if not (is_path(name) or name.startswith(SCOPE)))
 
     def _find(self, name: str) -> Package:
         if name in GROUP_PLUGINS:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -24,12 +26,32 @@ class Sources:
     def __init__(self, stack: Stack) -> None:
         self.stack, self.disk = stack, WatchedDisk()
         self.cache = Cache(stack.runtime.machine, _CACHE)
+        self._expected: list[str] = []
 
     def of(self, name: str) -> SourceFacts:
         """Read the plugin that a row names: a package's, or a file by its absolute path."""
-        known = self.disk.cached(self.cache, [name, self._key], lambda: self._reader.read(name))
+        known = self.disk.cached(self.cache, [name, self._key], lambda: self._read(name))
         folder, entry, defects, declared = known
         return SourceFacts(folder, entry, [Defect(*defect) for defect in defects], Declarations(*declared))
+
+    @contextlib.contextmanager
+    def expecting(self, names: Iterable[str]) -> Iterator[None]:
+        """Say which installed packages will be asked for, in order. If there is much to parse, other cores help."""
+        self._expected = list(names)
+        try:
+            yield
+        finally:
+            self._expected = []
+            if "_reader" in vars(self):
+                self._reader.parsers.stop()
+
+    def _read(self, name: str) -> SourceFacts:
+        reader = self._reader
+        if reader.parsers.want_help and name in self._expected:
+            later = self._expected[self._expected.index(name) + 1 :]
+            reader.parsers.start(list(filter(None, map(reader.entry_file, later))))
+            self._expected = []
+        return reader.read(name)
 
     @cached_property
     def _reader(self) -> SourceReader:

@@ -11,6 +11,7 @@ from dshconf.home.stack import Stack
 from dshconf.plugins.declarations import PluginReader
 from dshconf.plugins.entry_points import InvalidMapError, exported_file, split_specifier
 from dshconf.plugins.failed_imports import import_defects
+from dshconf.plugins.javascript.parsers import Parsers
 from dshconf.plugins.manifests import BadManifestError
 from dshconf.plugins.module_graph import ModuleGraph, Script
 from dshconf.plugins.package_lookup import LocatedPackage, PackageFinder
@@ -28,6 +29,7 @@ class SourceReader:
     def __init__(self, stack: Stack, disk: WatchedDisk) -> None:
         self.stack, self.disk = stack, disk
         self.finder = PackageFinder(stack, disk)
+        self.parsers = Parsers()
         self._scripts: dict[Target, Script] = {}
 
     def read(self, name: str) -> SourceFacts:
@@ -50,6 +52,15 @@ class SourceReader:
             defect = Defect("unreadable-manifest", reason, bad.error.hint, str(bad.file), bad.error.line or 1)
             return SourceFacts(str(folder), str(bad.file), [defect] if bad.is_refused else [])
         return self._read_from(target)._replace(folder=str(folder) if folder else None)
+
+    def entry_file(self, name: str) -> Path | None:
+        """Find the file on the disk that an installed package's name leads to, without reading it."""
+        try:
+            found = self._package(split_specifier(name)[0])
+            entry = self._entry(name, found) if found else None
+        except BadManifestError:
+            return None
+        return entry.file if isinstance(entry, Target) and isinstance(entry.file, Path) else None
 
     def _package(self, name: str) -> LocatedPackage | None:
         """A bundle that is tried from a folder counts as installed."""
@@ -76,7 +87,7 @@ class SourceReader:
         return Defect("missing-plugin", reason, hint, str(folder / "package.json"), names_itself=True)
 
     def _read_from(self, target: Target) -> SourceFacts:
-        graph = ModuleGraph(Resolver(self.finder), self._scripts)
+        graph = ModuleGraph(Resolver(self.finder), self._scripts, self.parsers.module_of)
         entry = graph.load(target)
         if entry.source is None and entry.declared != "not code":
             try:

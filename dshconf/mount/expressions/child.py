@@ -12,6 +12,7 @@ import time
 from collections.abc import Generator, Sequence
 from typing import Any
 
+from dshconf.fs.own_command import windowless_flags
 from dshconf.mount.expressions import worker
 from dshconf.syntax import limits
 
@@ -32,21 +33,11 @@ def in_child(sources: Sequence[str], request: dict[str, Any]) -> list[dict[str, 
     return answers + [{"unknown": ["time-used-up"]}] * (len(sources) - len(answers))
 
 
-def _creation_flags() -> int:
-    """Windows opens a window for the child of a process that has no console, as when the companion starts dshconf."""
-    if sys.platform == "win32":
-        import ctypes
-
-        if not ctypes.windll.kernel32.GetConsoleCP():
-            return subprocess.CREATE_NO_WINDOW
-    return 0
-
-
 def _run(request: dict[str, Any]) -> Generator[tuple[dict[str, Any], float], None, None]:
     """Answers with the time that each took. It ends early, with a last "unknown", if the child hangs or dies."""
     command = [sys.executable, "-I", "-S", worker.__file__]
     lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-    pipe, flags = subprocess.PIPE, _creation_flags()
+    pipe, flags = subprocess.PIPE, windowless_flags()
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, creationflags=flags) as child:
 
         def talk() -> None:

@@ -16,7 +16,7 @@ from tree_sitter import Node
 from dshconf.plugins.javascript.tree import parse, string_value, text_of
 
 _PIECE_BYTES, LARGEST_PIECE_BYTES = 256 << 10, 2 << 20
-_LATE_IMPORT = re.compile(rb"(?:import|require)\s*\(")
+_LATE_IMPORTS = (re.compile(rb"import\s*\("), re.compile(rb"require\s*\("))  # faster than one pattern for both
 _IMPORTED_FROM = re.compile(rb"""(?:from|import)\s*(?:"[^"\n]*"|'[^'\n]*')(?:\s*with\s*\{[^{}]*\})?""")
 _DECLARATIONS = ("lexical_declaration", "variable_declaration")
 _NAMED = ("function_declaration", "generator_function_declaration", "class_declaration")
@@ -35,7 +35,7 @@ class StaticImport(NamedTuple):
 class JsModule:
     """A file's top level. If it is not `understood`, the tables may lack some of it, or hold too much."""
 
-    def __init__(self, source: bytes) -> None:
+    def __init__(self, source: bytes, largest_piece: int = LARGEST_PIECE_BYTES) -> None:
         self.source = source
         self.requests: list[StaticImport] = []
         self.requires: list[StaticImport] = []  # calls of `require` that always run
@@ -51,7 +51,7 @@ class JsModule:
         self._ends: list[int] = []
         self._trees: dict[int, Node] = {}
         self._may_have_returned = False
-        self._read()
+        self._read(largest_piece)
 
     @property
     def specifiers(self) -> list[str]:
@@ -88,11 +88,11 @@ class JsModule:
     def forget_trees(self) -> None:
         self._trees.clear()
 
-    def _read(self) -> None:
+    def _read(self, largest_piece: int) -> None:
         start, size = 0, _PIECE_BYTES
         while start < len(self.source):
             end = self._read_piece(start, size)
-            if end == start and size >= LARGEST_PIECE_BYTES:
+            if end == start and size >= largest_piece:
                 self.understood = False
                 return
             start, size = end, size * 2 if end == start else _PIECE_BYTES
@@ -112,8 +112,8 @@ class JsModule:
                 self._starts.append(start + statement.start_byte)
                 self._ends.append(start + statement.end_byte)
                 self._add(statement, start + statement.start_byte)
-        for found in _LATE_IMPORT.finditer(piece, 0, end):
-            callee = root.descendant_for_byte_range(found.start(), found.start() + 1)
+        for at in sorted(found.start() for pattern in _LATE_IMPORTS for found in pattern.finditer(piece, 0, end)):
+            callee = root.descendant_for_byte_range(at, at + 1)
             if callee and callee.type in ("import", "identifier") and text_of(callee) in ("import", "require"):
                 call = callee.parent
                 if call and call.type != "call_expression":
