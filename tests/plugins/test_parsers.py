@@ -62,18 +62,18 @@ def test_a_file_that_changed_after_the_worker_read_it_is_parsed_again(tmp_path, 
     reading.stop()
 
 
-def test_an_interrupt_ends_the_workers(box, monkeypatch):
+def test_a_stop_signal_ends_the_workers(box, monkeypatch):
     install(box, "headless", {f"large{number}": after(FILLER) for number in range(4)})
     started, start = [], parsers.Parsers.start
 
-    def start_and_interrupt(self, entries):
+    def start_and_stop(self, entries):
         start(self, entries)
         started.extend(worker for worker, _ in self._workers)
-        sys.exit(130)  # as the handler of Ctrl-C does
+        sys.exit(143)  # as the handler of each stop signal does
 
     monkeypatch.setattr(parsers, "_cores", lambda: 2)
-    monkeypatch.setattr(parsers.Parsers, "start", start_and_interrupt)
-    assert box.dshconf("check", "headless").returncode == 130
+    monkeypatch.setattr(parsers.Parsers, "start", start_and_stop)
+    assert box.dshconf("check", "headless").returncode == 143
     assert [worker.returncode is None for worker in started] == [False]
 
 
