@@ -51,7 +51,7 @@ class PluginsOnVersions(NamedTuple):
 @operation
 def plugin_table(session: Session, profile: str, on: Sequence[str], live: bool, timeout: float) -> PluginsOnVersions:
     """Judge the plugins on each runtime of `on`, or without any on today's."""
-    runtimes = [named_runtime(session, given, profile) for given in on] or [session.runtime(profile)]
+    runtimes = [session.named_runtime(given, "--on") for given in on] or [session.runtime(profile)]
     today = todays_runtime(session, profile, runtimes[0])
     session.require_home(profile)
     distinct = {runtime.root: runtime for runtime in (*runtimes, *([today] if today else []))}
@@ -62,11 +62,6 @@ def plugin_table(session: Session, profile: str, on: Sequence[str], live: bool, 
         versions = [against(column, columns[today.root]) for column in versions]
     table = PluginTable(profile, live, today.version if today else None, versions)
     return PluginsOnVersions(table, [cell.status for cell in versions[0].plugins], versions[0].blocked)
-
-
-def named_runtime(session: Session, given: str, profile: str | None = None) -> Runtime:
-    """Find the runtime that one --on names."""
-    return session.named_runtime(given, "--on")
 
 
 def todays_runtime(session: Session, profile: str, stand_in: Runtime) -> Runtime | None:

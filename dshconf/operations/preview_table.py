@@ -9,7 +9,7 @@ from dshconf.base.results import INLINE, UNMASKED, result
 from dshconf.boot.trial_install.request import read_request
 from dshconf.boot.trial_install.scratch_profile import scratch_profiles
 from dshconf.home.version_gate import conflict
-from dshconf.operations.plugin_table import PluginTable, columns_of, named_runtime, todays_runtime
+from dshconf.operations.plugin_table import PluginTable, columns_of, todays_runtime
 from dshconf.operations.preview import check_previewable, not_run, real_finding, real_words
 from dshconf.operations.session import Session, operation
 from dshconf.rescue.columns.cells import VersionColumn, against
@@ -46,7 +46,7 @@ def preview_table(
     session: Session, profile: str, package: str, on: Sequence[str], live: bool, timeout: float
 ) -> PackageTable:
     """Fetch a package once, and judge it in a scratch copy of the profile for each runtime of `on`, or today's."""
-    runtimes = [named_runtime(session, given, profile) for given in on] or [session.runtime(profile)]
+    runtimes = [session.named_runtime(given, "--on") for given in on] or [session.runtime(profile)]
     today = todays_runtime(session, profile, runtimes[0])
     session.require_home(profile, judges_package=True)
     distinct = {runtime.root: runtime for runtime in (*runtimes, *([today] if today else []))}

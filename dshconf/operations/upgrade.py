@@ -102,7 +102,7 @@ def upgrade(session: Session, profile: str, live: bool = False, timeout: float =
         outcome=_outcome(old, after, new.mount, new.verdict, columns),
         versions=columns,
         steps=steps,
-        migration=_migration(session, old, new),
+        migration=_migration(session, old, new, findings),
         needs_migration=needs_migration(findings),
     )
 
@@ -156,8 +156,8 @@ def _tools(mount: Mount) -> set[str]:
     return {tool for tools in tools_by_row(mount).values() for tool in tools}
 
 
-def _migration(session: Session, old: _JudgedSide, new: _JudgedSide) -> Command | None:
+def _migration(session: Session, old: _JudgedSide, new: _JudgedSide, findings: Sequence[Finding]) -> Command | None:
     if (order(old.version) or ()) >= (order(new.version) or ()):
         return None
-    exact = (Option("from", session.options.runtime),) if session.options.runtime else ()
+    exact = (Option("from", session.options.runtime),) if session.options.runtime and needs_migration(findings) else ()
     return Command("migrate", options=(*exact, Option("dry-run")))

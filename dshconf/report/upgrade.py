@@ -47,7 +47,7 @@ def upgrade_text(found: Upgrade, show: Presenter, *, rows: bool) -> list[Line]:
     return paragraphs(
         [verdict_line(title, found.outcome.verdict, show)],
         [] if rows else _chief_findings(found, show),
-        [[show.text(_losses_as_it_is(found))]],
+        [[show.text(joined([_losses_as_it_is(found), *_gained_risks(found)], " "))]],
         grid_text(found.versions, show, with_causes=not rows),
         steps,
         *rest,
@@ -117,6 +117,13 @@ def _losses_as_it_is(found: Upgrade) -> Message:
     if found.outcome.verdict.starts == "no":
         return msg("As the profile is, nothing in it runs on the new dsh.")
     return msg("As the profile is, {losses}.", losses=_losses(found.outcome))
+
+
+def _gained_risks(found: Upgrade) -> Iterator[Message]:
+    """Even a risk that is only a note, such as a new upload, belongs on the first screen."""
+    changes = found.comparison.summary_changes
+    if names := sorted({change.name for change in changes if (change.subject, change.kind) == ("risk", "added")}):
+        yield plural("It gains the risk {names}.", "It gains the risks {names}.", len(names), names=_few(names))
 
 
 def _steps(found: Upgrade) -> Iterator[tuple[Message, list[Message]]]:
