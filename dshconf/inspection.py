@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dshconf.base.errors import DshconfError
 from dshconf.base.findings import Finding, notice
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import msg
 from dshconf.composition.apply import Composition, compose
 from dshconf.composition.layers import Layer
@@ -41,7 +42,7 @@ else:
     from functools import cached_property as fact
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Inspection:
     """The facts about one stack of layers. A `known_` fact is taken as given, and not gathered."""
 

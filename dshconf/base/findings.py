@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import KW_ONLY, dataclass, field, replace
+from dataclasses import KW_ONLY, field, replace
 from typing import NamedTuple
 
 from dshconf.base import rules
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import EMPTY, Message, joined, msg, quoted
 from dshconf.base.remedies import Remedy, no_remedy, remedies_in
 from dshconf.base.rules import Severity as Severity
@@ -37,7 +38,7 @@ class Related(NamedTuple):
     message: Message
 
 
-@dataclass(frozen=True)
+@frozen
 class Finding:
     """What is wrong and what dsh will do about it (`message`), where, and the next step (`hint`).
 

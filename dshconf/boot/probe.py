@@ -7,12 +7,13 @@ import re
 import time
 from collections import abc
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from dshconf.base.errors import DshconfError, refusal
 from dshconf.base.findings import Finding, notice
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import listing, msg
 from dshconf.base.remedies import ADD_UNSEALED
 from dshconf.boot.browser import find_browser
@@ -64,7 +65,7 @@ _DRAFT_FILE = "draft.json"  # the report as it stood before a turn
 _FATAL = re.compile(r"^dsh: fatal (?:load failure|uncaught exception)", re.MULTILINE)
 
 
-@dataclass(frozen=True)
+@frozen
 class Progress:
     seconds: float
     rows: int  # 0 until the loader has read the tree

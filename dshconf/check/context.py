@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from dshconf.base.findings import Finding, Location, Severity
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import Message, msg
 from dshconf.composition.apply import Composition
 from dshconf.composition.layers import SCOPE, Layer
@@ -76,7 +77,7 @@ def held_rows(data: Mapping) -> list[Mapping]:
     return [row for rows in lists if isinstance(rows, list) for row in rows if is_mapping(row)]
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class CheckContext:
     inspection: Inspection
     mount: Mount  # worked out, or observed

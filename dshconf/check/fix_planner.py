@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 
 from dshconf.base.errors import DshconfError
 from dshconf.base.findings import Finding, Related, with_further_step
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import Message, listing, msg
 from dshconf.base.remedies import SAFE_FIX, UNSAFE_FIX, Option
 from dshconf.check.accepted import is_ignored
@@ -42,7 +43,7 @@ _MAKE_PRIVATE = Repair("", msg("makes it private"))
 _MOST_TRIALS, _MOST_CHARACTERS, _ROW_CHARACTERS = 50, 300_000, 50
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class _State:
     inspection: Inspection
     writes: dict[Path, Write]

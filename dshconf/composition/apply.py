@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import json
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
 
 from dshconf.base.errors import refusal
 from dshconf.base.findings import Location
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import msg
 from dshconf.composition.layers import TELEMETRY_ROW, Layer
 from dshconf.composition.origins import Origins
@@ -29,7 +29,7 @@ from dshconf.syntax.values import (
 _FIRST_RULES = PatchRules()
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Composition:
     layers: tuple[Layer, ...]
     entries: list[Value]

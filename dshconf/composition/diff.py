@@ -5,16 +5,16 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Literal
 
 from dshconf.base.findings import Location
+from dshconf.base.frozen import frozen
 from dshconf.composition.blame import RowHistory
 from dshconf.composition.rows import Row, children_path, own_data
 from dshconf.syntax.values import ABSENT, JS_KEY, KeyPath, Mapping, Value, as_text, is_js, same, value_at
 
 
-@dataclass(frozen=True)
+@frozen
 class TreeChange:
     """One difference. With an empty `path` it is of a whole row; `old` and `new` of a move are positions."""
 

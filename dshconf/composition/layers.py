@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from dshconf.base.findings import Finding, Location
+from dshconf.base.frozen import frozen
 from dshconf.syntax.document import Document
 from dshconf.syntax.values import Value
 
@@ -18,7 +18,7 @@ TELEMETRY_SWITCH = "DSH_TELEMETRY_DISABLED"
 TELEMETRY_ROW = "session-telemetry-otel"
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Source:
     """One patch file. The document's value is a list of patches."""
 
@@ -43,7 +43,7 @@ class Bundle(NamedTuple):
     is_unpublished: bool = False  # a folder that stands in for an installed bundle
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Layer:
     """One layer of a profile. Its `name` is that in dsh's dump: a bundle's package, or a patch file's path.
 

@@ -8,10 +8,11 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from dshconf.base.errors import refusal
 from dshconf.base.findings import Location, did_you_mean
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import listing, msg
 from dshconf.base.remedies import Option
 from dshconf.composition.apply import Composition
@@ -21,7 +22,7 @@ GROUP_PLUGINS = ("cordis:group", "@deepseek-ai/cordis-plugin-group")
 PRESET_PLUGIN = "@deepseek-ai/dsh-agent-preset"
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@frozen(eq=False, slots=True)
 class Row:
     data: Mapping
     id: str | None

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from dshconf.base.findings import Location
+from dshconf.base.frozen import frozen
 from dshconf.composition.layers import Layer
 from dshconf.syntax.values import Mapping, Value
 
 SkipReason = Literal["no-id", "unknown-id", "name-mismatch", "unknown-group", "not-a-group"]
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@frozen(eq=False, slots=True)
 class Patch:
     """One top-level entry of a patch file. `number` is its place among all patches of the composition."""
 
@@ -22,14 +22,14 @@ class Patch:
     number: int
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@frozen(eq=False, slots=True)
 class Inserted:
     patch: Patch
     rows: tuple[Value, ...]
     group: Mapping | None
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@frozen(eq=False, slots=True)
 class Replaced:
     """One key of a row, replaced whole. `old` is ABSENT, and `old_origin` None, if the row lacked the key."""
 
@@ -42,7 +42,7 @@ class Replaced:
     origin: Location
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@frozen(eq=False, slots=True)
 class Skipped:
     patch: Patch
     reason: SkipReason

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from dshconf.base.findings import Finding
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import Message
 from dshconf.composition.diff import TreeChange, diff
 from dshconf.editing.writes import Write, merged
@@ -31,7 +32,7 @@ class Base(NamedTuple):
     preset: str | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Fix:
     """The finding's line is that of the text which the fixes of earlier rules had left."""
 
@@ -40,7 +41,7 @@ class Fix:
     safe: bool
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Plan:
     """`summary` goes into the history, so it holds no value. A plan without `writes` has nothing to do."""
 

@@ -5,12 +5,13 @@ from __future__ import annotations
 import contextlib
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from dshconf.base import rules
 from dshconf.base.errors import refusal
 from dshconf.base.findings import Location
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import msg
 from dshconf.fs.entries import DiskEntry, is_folder, read_entry, read_mode, same_content
 from dshconf.fs.folders import is_link, resolved
@@ -20,7 +21,7 @@ from dshconf.runtime.files import cannot_read, read_bytes
 from dshconf.syntax.document import UnreadableError
 
 
-@dataclass(frozen=True)
+@frozen
 class Write:
     """One file's bytes. None is a file that does not exist.
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from dshconf.base import rules
 from dshconf.base.findings import Finding, Location
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import Message, msg
 from dshconf.base.remedies import Command, Option
 from dshconf.composition.layers import Layer
@@ -26,7 +27,7 @@ from dshconf.runtime.files import Texts
 from dshconf.syntax.values import as_text, jsonable, value_at
 
 
-@dataclass(frozen=True)
+@frozen
 class TakenByButton:
     """What the button took."""
 

@@ -7,9 +7,9 @@ import hashlib
 import os
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
 from pathlib import Path
 
+from dshconf.base.frozen import frozen
 from dshconf.fs.atomic import leftovers, write_file
 
 _DIGEST = re.compile(r"[0-9a-f]{64}")
@@ -19,7 +19,7 @@ def digest_of(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
-@dataclass(frozen=True)
+@frozen
 class Blobs:
     """Hold one lock from `put` until a record names the digest, and around `keep_only`."""
 

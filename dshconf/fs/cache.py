@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import Message
 from dshconf.fs.atomic import write_file
 from dshconf.fs.machine import Machine
@@ -23,7 +24,7 @@ _MESSAGE = "__message"
 _Failure = TypeVar("_Failure")
 
 
-@dataclass(frozen=True)
+@frozen
 class Cache:
     """JSON values and messages of one kind. A key is any JSON value, and must hold all that the value depends on."""
 

@@ -5,15 +5,16 @@ from __future__ import annotations
 import errno
 import os
 import stat
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Literal
 
+from dshconf.base.frozen import frozen
 from dshconf.fs.folders import is_link, plain
 from dshconf.fs.owners import Owner
 
 
-@dataclass(frozen=True)
+@frozen
 class DiskEntry:
     """`data` is a file's bytes or a link's target.
 

@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from dshconf.base.errors import refusal
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import msg
 
 
@@ -39,7 +40,7 @@ class Variables(Mapping[str, str]):
         return Variables(self.platform, {key: value for key, (_, value) in self._items.items()})
 
 
-@dataclass(frozen=True)
+@frozen
 class Machine:
     environ: Mapping[str, str]
     cwd: Path

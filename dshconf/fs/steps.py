@@ -12,13 +12,14 @@ from functools import partial
 from pathlib import Path
 from typing import TypeAlias
 
+from dshconf.base.frozen import frozen
 from dshconf.fs.atomic import leftovers, move, patiently, rename_folder, temporary_in, write_new
 from dshconf.fs.entries import DiskEntry, is_folder, read_entry, read_mode, same_content
 from dshconf.fs.folders import is_link, make_junction
 from dshconf.fs.owners import adopt, set_owner
 
 
-@dataclass(frozen=True)
+@frozen
 class Swap:
     """Put one entry in the place of another. A folder comes and goes empty."""
 
@@ -27,14 +28,14 @@ class Swap:
     after: DiskEntry | None
 
 
-@dataclass(frozen=True)
+@frozen
 class Chmod:
     path: Path
     before: int
     after: int
 
 
-@dataclass(frozen=True)
+@frozen
 class Move:
     """Rename a folder or a file to a free name. No other step of the same change may lie inside it."""
 

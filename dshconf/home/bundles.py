@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 from typing import Literal
 
 from dshconf.base import rules
 from dshconf.base.errors import refusal
 from dshconf.base.findings import WILL_NOT_START, Finding, Location, Related, Severity, close_matches, if_not, question
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import EMPTY, Message, either, joined, listing, msg
 from dshconf.base.remedies import Command, dsh_plugin
 from dshconf.composition.layers import SCOPE, Bundle, BundleCopy, Layer
@@ -28,7 +29,7 @@ _PLATFORMS = ("linux", "darwin", "win32", "aix", "android", "cygwin", "freebsd",
 Anchor = Literal["install", "profile"]
 
 
-@dataclass(frozen=True)
+@frozen
 class BundleLoader:
     reader: PatchReader
     profile: ProfileFolder

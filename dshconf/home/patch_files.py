@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from dshconf.base import rules
+from dshconf.base.frozen import frozen
 from dshconf.composition.layers import Source
 from dshconf.composition.patches import anchor_names, check_is_list, patch_fault
 from dshconf.runtime.archives.paths import PackedPath
@@ -15,7 +16,7 @@ from dshconf.syntax.document import Document, UnreadableError
 from dshconf.syntax.reader import read_yaml
 
 
-@dataclass(frozen=True)
+@frozen
 class PatchReader:
     runtime: Runtime
     texts: Texts

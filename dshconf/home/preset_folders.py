@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from dshconf.base.findings import Finding, Location
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import msg
 from dshconf.composition.layers import Layer, Source
 from dshconf.composition.patches import anchor_names
@@ -22,7 +23,7 @@ MOVED_FOLDER = "presets"  # in the profile, since only there can a plugin of a p
 ROWS_FILE, ABOUT_FILE = "agent.cordis.yml", "preset.yml"
 
 
-@dataclass(frozen=True)
+@frozen
 class PresetFolder:
     """A preset's rows, as a layer that inserts them."""
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 import re
-from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from dshconf.base.errors import refusal
 from dshconf.base.findings import Finding, Location, did_you_mean, notice
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import listing, msg
 from dshconf.runtime.behaviours import OUTDATED_LISTS
 from dshconf.runtime.desktop_apps import DESKTOP_PROFILE
@@ -38,7 +38,7 @@ class ListedBundle(NamedTuple):
     location: Location
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class ProfileFolder:
     name: str
     home: Path

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import contextlib
-from dataclasses import dataclass
 from pathlib import Path
 
 from dshconf.base.findings import Finding
+from dshconf.base.frozen import frozen
 from dshconf.home.stack import Stack, load_stack
 from dshconf.runtime.files import Texts, read_bytes
 from dshconf.syntax.document import UnreadableError, looks_like_utf16
 from dshconf.syntax.repairs import is_json, repairs
 
 
-@dataclass(frozen=True)
+@frozen
 class Mended:
     stack: Stack
     problems: tuple[Finding, ...]  # those of the original stack that are gone

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 
 from dshconf.base import rules
 from dshconf.base.findings import Finding, Location, notice
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import joined, msg
 from dshconf.composition.layers import TELEMETRY_SWITCH, Kind, Layer, telemetry_layer
 from dshconf.fs.machine import Variables
@@ -23,7 +24,7 @@ from dshconf.runtime.installation import Runtime
 from dshconf.syntax.document import decode
 
 
-@dataclass(frozen=True)
+@frozen
 class Selection:
     """What the user asked about."""
 
@@ -64,7 +65,7 @@ class Selection:
         return (*self.runtime.notices, notice("partial", message))
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Stack:
     selection: Selection
     profile: ProfileFolder

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from pathlib import Path
 
+from dshconf.base.frozen import frozen
 from dshconf.home.credentials import CREDENTIALS_FILE, Credentials, read_credentials
 from dshconf.home.damage import Damage
 from dshconf.home.profiles import IMPORTED_FILE, SETTINGS_FILE
@@ -19,7 +20,7 @@ from dshconf.runtime.files import list_dir
 from dshconf.syntax.values import Value, is_js, value_at
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class HomeState:
     """Reads each file on first use. Methods take the decided config of the row that owns it.
 

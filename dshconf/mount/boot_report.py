@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from dshconf.base.findings import Finding
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import EMPTY, Message
 from dshconf.mount.page_report import ObservedPage, read_page
 
@@ -13,7 +13,7 @@ from dshconf.mount.page_report import ObservedPage, read_page
 State = Literal["active", "pending", "failed", "import-failed", "disabled", "starting"]
 
 
-@dataclass(frozen=True)
+@frozen
 class ProvidedService:
     name: str
     realm: str | None  # None is the host's; `#ID` is that of the isolating row, and `@LABEL` a shared one
@@ -66,7 +66,7 @@ class RefusedRequest(NamedTuple):
     file: str
 
 
-@dataclass(frozen=True)
+@frozen
 class ObservedRow:
     """A row as the loader held it. dsh makes up an id for a row without one, and some rows add others."""
 
@@ -129,13 +129,13 @@ class Turn(NamedTuple):
     stage: Literal["start", "call", "after-call"] = "start"  # where it ended; in `call` only the tool call failed
 
 
-@dataclass(frozen=True)
+@frozen
 class ObservedTool:
     name: str
     row: ObservedRow | None  # None comes with a gap
 
 
-@dataclass(frozen=True)
+@frozen
 class ObservedSurface:
     """The tools of a new agent. With an `error` no request can be made, and every tool is withheld."""
 
@@ -151,7 +151,7 @@ class ObservedSurface:
         return [tool.name for tool in self.sent]
 
 
-@dataclass(frozen=True)
+@frozen
 class ObservedPreset:
     id: str
     broken: str | None  # dsh's reason for not mounting it
@@ -164,7 +164,7 @@ class WebProvider(NamedTuple):
     is_usable: bool
 
 
-@dataclass(frozen=True)
+@frozen
 class Observation:
     outcome: Literal["ready", "failed", "hung"]
     rows: tuple[ObservedRow, ...]
@@ -194,7 +194,7 @@ class Observation:
         return [turn for preset in (None, *(each.id for each in self.presets)) if (turn := self.turn(preset))]
 
 
-@dataclass(frozen=True)
+@frozen
 class Boot:
     """One contained boot. Paths in it are those of the real home."""
 

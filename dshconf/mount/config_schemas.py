@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from dshconf.base.findings import close_matches
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import EMPTY, Message, listing, msg, plural
 from dshconf.composition.rows import Row, children_path
 from dshconf.fs.cache import Verdicts
@@ -47,7 +47,7 @@ def held_at(config: Value, *path: str | int) -> Value:
     return ABSENT if config is None else config
 
 
-@dataclass(frozen=True)
+@frozen
 class Violation:
     """A value that fails its schema. `path` starts inside the config, and for a missing key ends with that key."""
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from urllib.parse import unquote
 
 from dshconf.base.findings import Location, Related
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import Message, listing, msg, plural
 from dshconf.base.remedies import Command
 from dshconf.composition.rows import Row
@@ -24,7 +25,7 @@ from dshconf.runtime.roles import REGISTRIES
 _FRAME = re.compile(r"^ +at (?:.*? \(|async )?(.+):(\d+):\d+\)?\r?$", re.MULTILINE)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Culprits:
     mount: Mount
     observation: Observation

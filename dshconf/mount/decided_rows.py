@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 
+from dshconf.base.frozen import frozen
 from dshconf.composition.rows import Row
 from dshconf.mount.config_schemas import decided_config, held_at
 from dshconf.mount.expressions.decide import Decider
@@ -16,7 +17,7 @@ from dshconf.runtime.roles import APPROVAL, PERMISSION_PRESETS, SANDBOX_POLICY
 from dshconf.syntax.values import ABSENT, Value
 
 
-@dataclass(frozen=True)
+@frozen
 class DecidedRows:
     """The rows of one boot, and the decider for its environment."""
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 from dshconf.base.findings import Finding, Location, Related
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import Message, joined, msg, plural, quoted
 from dshconf.composition.rows import Row
 from dshconf.mount.plugin_advice import plugin_advice
@@ -40,7 +40,7 @@ class PagePlugin(NamedTuple):
         return Finding(rule, "error", text, hint, place, related, row=row.label, package=name, cause=message)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class LoadedPage:
     """What the page of this profile may have. Every doubt counts for the plugin."""
 

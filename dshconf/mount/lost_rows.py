@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from dshconf.base.findings import Location, Related
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import msg
 from dshconf.composition.patches import inserted_rows
 from dshconf.composition.rows import Row, children_path
@@ -12,7 +11,7 @@ from dshconf.mount.state import Mount, Stop
 from dshconf.syntax.values import Mapping, as_text, value_at
 
 
-@dataclass(frozen=True)
+@frozen
 class Lost:
     """A row that a replaced `config` of its group or preset no longer holds."""
 

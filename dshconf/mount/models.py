@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
 from dshconf.base.findings import Related, close_matches, if_not, question, sole
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import Message, listing, msg
 from dshconf.base.remedies import Blank
 from dshconf.mount.config_schemas import held_at, schema_at
@@ -31,7 +32,7 @@ class Route(NamedTuple):
     effort: Value
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Provider:
     """A provider that one of dsh's own adapters registers, if its row runs."""
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 from dshconf.base import rules
 from dshconf.base.findings import Related
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import EMPTY, Message, either, listing, msg
 from dshconf.composition.rows import Row
 from dshconf.mount.copied_packages import blame_copy
@@ -20,7 +21,7 @@ from dshconf.runtime.plugin_facts import Need, Provision
 from dshconf.syntax.values import Mapping, as_text, dotted
 
 
-@dataclass(frozen=True)
+@frozen
 class Chain:
     """A chain of causes: `links` lead from the row that was asked about to `root`, which is what to change."""
 

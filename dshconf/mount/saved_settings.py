@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
 from dshconf.base.findings import Location
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import EMPTY, Message, msg
 from dshconf.composition.blame import Blame, ValueBlame, WrittenValue
 from dshconf.composition.rows import Row
@@ -56,7 +56,7 @@ class SavedSection(NamedTuple):
         return blame._replace(values=tuple(values.values()))
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class SavedSettings:
     file: SettingsFile
     reader: Row  # the row that reads or imports it

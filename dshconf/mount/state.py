@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 from typing import Literal
 
 from dshconf.base import rules
 from dshconf.base.findings import WILL_NOT_START, Finding, Location, Related, Severity
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import EMPTY, Message, all_of, joined, msg
 from dshconf.base.remedies import ADD_LIVE, Command, Option, in_backquotes
 from dshconf.composition.blame import RowHistory
@@ -37,7 +38,7 @@ ANY = "*"  # in the name of a tool or a service, the part that only a boot can t
 Realm = Hashable  # None for the host's, the row that opens one, or a shared label
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class MountInputs:
     stack: Stack
     catalog: Catalog
@@ -89,7 +90,7 @@ class MountInputs:
         return in_backquotes(Command("bundle add", (name,), profile=self.stack.profile.name))
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Stop:
     """A reason why a row does not run, or may not. With a `service`, the cause lies further up the chain."""
 
@@ -150,7 +151,7 @@ def stop_at(
     return Stop(rule, message, row.origin_of(*key) if key else row.origin, hint, tuple(related), row=row, key=key)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Mounted:
     row: Row
     state: State
@@ -222,7 +223,7 @@ class Mounted:
         return self.state in ("failed", "waiting")
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Mount:
     inputs: MountInputs
     rows: dict[Row, Mounted]

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import chain
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from dshconf.base import rules
 from dshconf.base.findings import Finding
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import Message, joined, listing, msg
 from dshconf.base.remedies import CHECK_LIVE
 from dshconf.composition.rows import Row, check_preset
@@ -39,7 +39,7 @@ class UndecidedRow(NamedTuple):
     tools: tuple[str, ...] = ()  # those that it may have
 
 
-@dataclass(frozen=True)
+@frozen
 class Surface:
     preset: str | None
     tools: tuple[SentTool, ...]

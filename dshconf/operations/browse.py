@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 from dshconf.base.errors import DshconfError
 from dshconf.base.findings import Finding, Location
+from dshconf.base.frozen import frozen
 from dshconf.composition.diff import TreeChange, diff
 from dshconf.composition.rows import Row, own_data
 from dshconf.explain.rows import ExplainedRow, RowKey, explain_rows, row_key
@@ -55,7 +56,7 @@ def _load(session: Session, profile: str) -> Inspection:
             return inspection
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class ProfileView:
     """The answers about a profile, under a what-if and as a boot has shown it."""
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import count
 
 from dshconf.base.errors import refusal
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import msg
 from dshconf.composition.patches import file_url
 from dshconf.editing.rows.edits import Edit, plan_on
@@ -24,7 +25,7 @@ from dshconf.syntax.values import KeyPath, Mapping, Value
 _EMPTY = "[]\n"
 
 
-@dataclass(frozen=True)
+@frozen
 class Assign:
     """A request to change one value of a row."""
 
@@ -35,7 +36,7 @@ class Assign:
     force: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class Insert:
     """A request to add a row."""
 
@@ -43,7 +44,7 @@ class Insert:
     force: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class ByName:
     """A request to edit a preset, a tool or an MCP server."""
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from dshconf.base import rules
 from dshconf.base.findings import Finding
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import Message
 from dshconf.base.remedies import Command, Option, Remedy
 from dshconf.base.results import INLINE, NOT_IN_JSON, Key, result
@@ -71,7 +71,7 @@ class Upgrade(NamedTuple):
     needs_migration: bool
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class _JudgedSide(Side):
     verdict: ProfileVerdict
 

@@ -6,11 +6,11 @@ import contextlib
 import os
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import Message, msg
 from dshconf.home.stack import Stack
 from dshconf.plugins.entry_points import package_of
@@ -26,7 +26,7 @@ _CHUNK = re.compile(r"client\..+\.js")  # files beside the script, which it may 
 _APPLY = re.compile(r"(?<![\w$.])apply\s*[(:=]")
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class BrowserHalf:
     """Scripts are read on first use, and what was found in them is cached."""
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from pathlib import Path
 
 from dshconf.base.findings import Location
+from dshconf.base.frozen import frozen
 from dshconf.composition.layers import Layer
 from dshconf.home.bundles import BundleLoader
 from dshconf.home.patch_files import PatchReader
@@ -15,7 +15,7 @@ from dshconf.runtime.files import exists, packages_in
 from dshconf.syntax.values import ABSENT, Mapping, value_at
 
 
-@dataclass(frozen=True)
+@frozen
 class InstalledPackage:
     """A package in the profile's node_modules. `wanted_at` is its line in the profile's dependencies."""
 

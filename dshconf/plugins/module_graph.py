@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
+from dshconf.base.frozen import frozen
 from dshconf.plugins.javascript.module import JsModule, head_of
 from dshconf.plugins.manifests import BadManifestError
 from dshconf.plugins.resolution import Resolver, Target, UnresolvedError
@@ -22,7 +22,7 @@ _EXPORT_LIST = re.compile(rb"\nexport ?\{([\w$,\s]*+)\}")
 _EXPORTED = re.compile(rb"\nexport (?:(?:async )?function\*? |class |const |let |var |\* as |(?=default\b))([\w$]+)")
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Script:
     """A file that Node loads. `declared` is the format that its name or its package.json gives it."""
 

@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
 from dshconf.base import rules
 from dshconf.base.findings import close_matches, if_not, question
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import Message, msg
 from dshconf.base.remedies import MIGRATE
 from dshconf.composition.layers import SCOPE
@@ -32,7 +33,7 @@ from dshconf.runtime.plugin_facts import Plugin
 Kind = Literal["group", "shipped", "copy", "installed", "local", "missing"]
 
 
-@dataclass(frozen=True)
+@frozen
 class Package:
     kind: Kind
     plugin: Plugin
@@ -63,7 +64,7 @@ class Package:
         return self.hides_services and (self.possible_services is None or service in self.possible_services)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Packages:
     stack: Stack
     catalog: Catalog

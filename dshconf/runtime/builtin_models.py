@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from typing import NamedTuple
 
+from dshconf.base.frozen import frozen
 from dshconf.runtime.files import File, list_dir, read_bytes
 from dshconf.runtime.installation import Runtime
 from dshconf.runtime.roles import MODEL_LIBRARY, MODEL_ROUTER
@@ -22,7 +23,7 @@ class BuiltinModel(NamedTuple):
     efforts: tuple[str, ...]  # none if it does not reason
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class BuiltinModels:
     runtime: Runtime
     _read: dict[str, dict[str, BuiltinModel] | None] = field(default_factory=dict)

@@ -5,12 +5,12 @@ from __future__ import annotations
 import binascii
 import json
 import re
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from dshconf.base.errors import refusal
 from dshconf.base.findings import Finding, notice
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import msg
 from dshconf.base.remedies import Command
 from dshconf.runtime.installation import Runtime
@@ -22,7 +22,7 @@ FORMAT = 1
 _FIELDS = {"version": str, "build": str, "launcher": list, "libraries": list, "optionalBundles": dict, "plugins": dict}
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Catalog:
     file: Path
     data: Mapping

@@ -6,11 +6,12 @@ import errno
 import os
 import re
 import stat
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import TypeAlias
 
 from dshconf.base.errors import reason_of
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import msg
 from dshconf.fs.folders import resolved
 from dshconf.runtime.archives.paths import PackedPath
@@ -130,7 +131,7 @@ def not_an_object(file: File) -> UnreadableError:
     return UnreadableError("invalid-json", cause, msg("wrap it in `{{}}`"), 1)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Texts:
     """Reads files and remembers them, so that an excerpt shows the very text that was judged."""
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from dshconf.base.findings import Finding, notice
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import joined, msg
 from dshconf.base.remedies import Option
 from dshconf.composition.layers import SCOPE
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 PACKAGE = f"{SCOPE}dsh"
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Runtime(RuntimeLayout):
     known: Knowledge | None = None  # what has just been measured
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import EMPTY, Message
 from dshconf.fs.folders import resolved
 from dshconf.fs.machine import Machine
@@ -20,7 +20,7 @@ from dshconf.runtime.roles import BOOT_LIBRARY
 from dshconf.syntax.document import UnreadableError
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class RuntimeLayout:
     root: File  # the folder of @deepseek-ai/dsh, whose package.json is the install anchor
     version: str

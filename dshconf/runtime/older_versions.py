@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass
 from functools import cached_property
 
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import EMPTY, Message, joined, msg
 from dshconf.base.remedies import MIGRATE
 from dshconf.composition.layers import SCOPE
@@ -18,7 +18,7 @@ from dshconf.runtime.shipped_data import DEFAULTS_INDEX
 from dshconf.syntax.values import Mapping
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Former:
     runtime: Runtime
 

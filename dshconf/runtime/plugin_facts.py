@@ -8,9 +8,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from dshconf.base.frozen import frozen
 from dshconf.syntax.values import Mapping, Value, as_text, is_js, same
 
 # The pseudo-service that every row inside a preset has, and no host row.
@@ -21,14 +21,14 @@ _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 Effect = Literal["waits", "fails", "blocks"]
 
 
-@dataclass(frozen=True)
+@frozen
 class Need:
     service: str
     effect: Effect
     key: str | None = None  # the config key that brings it about
 
 
-@dataclass(frozen=True)
+@frozen
 class Provision:
     service: str
     needs: tuple[str, ...] = ()  # without these the row is active, but does not provide it
@@ -36,7 +36,7 @@ class Provision:
     named_by: str | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class ToolFacts:
     name: str
     needs: tuple[str, ...] = ()  # without these the row is active, and silently lacks the tool
@@ -63,7 +63,7 @@ def is_pseudo_service(name: str) -> bool:
     return ":" in name
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Plugin:
     name: str
     record: Mapping

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from itertools import islice
 
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import Message, msg
 from dshconf.syntax import limits
 from dshconf.syntax.complaints import in_words
@@ -17,7 +17,7 @@ _QUOTE_EXPRESSION = msg("put the whole expression in double quotes")
 _KEY = r"""\s*(?:-\s+)*(?:[^\s:#'"][^:#]*|'[^']*'|"[^"]*"):\s+"""
 
 
-@dataclass(frozen=True)
+@frozen
 class _Complaint:
     lines: list[str]
     reason: str

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 
 from dshconf.base import rules
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import msg
 from dshconf.syntax import limits
 from dshconf.syntax.boundaries import DASH, find_entries
@@ -20,7 +20,7 @@ _ANCHOR, _ALIAS = (re.compile(rf"(?<![^\s\[{{,]){mark}([^\s,\[\]{{}}]+)") for ma
 _MOST_REREAD = 200_000  # characters of anchored entries, which are parsed again for each entry that uses them
 
 
-@dataclass(frozen=True)
+@frozen
 class UnreadableLines:
     """Lines that could not be read, and why."""
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from typing import TypeAlias
 
 from dshconf.base import rules
 from dshconf.base.findings import WILL_NOT_START, Finding, Location
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import EMPTY, Message, joined, msg
 from dshconf.syntax import limits
 from dshconf.syntax.values import Value
@@ -18,7 +18,7 @@ LineTable: TypeAlias = dict[int, dict[str | int, int]]
 LINE_BREAK = re.compile(r"\r\n|\r|\n")
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Document:
     value: Value
     lines: LineTable

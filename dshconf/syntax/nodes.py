@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import msg
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.json_text import spans
@@ -31,7 +31,7 @@ class Member(NamedTuple):
     value: Node
 
 
-@dataclass(frozen=True)
+@frozen
 class Node:
     """A value's place in text, from its anchor or tag to its last character.
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from dshconf.base.frozen import frozen
 from dshconf.operations.browse import ProfileView
 from dshconf.report.presenter import Presenter
 from dshconf.syntax.values import dotted, leaves
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from dshconf.composition.rows import Row
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class View(ProfileView):
     show_secrets: bool = False
 

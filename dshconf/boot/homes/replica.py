@@ -6,11 +6,12 @@ import contextlib
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from urllib.parse import unquote
 
 from dshconf.base.findings import Finding
+from dshconf.base.frozen import frozen
 from dshconf.boot.homes.damaged_files import place_stand_ins
 from dshconf.boot.homes.profile_copy import replace_files, write_profile
 from dshconf.boot.homes.sparse_copy import SparseCopy
@@ -30,7 +31,7 @@ from dshconf.syntax.writer import to_yaml
 LEFT_OUT = ("sessions", "storages", "attachments", "logs", PATCH_FILE, CREDENTIALS_FILE)
 
 
-@dataclass(frozen=True)
+@frozen
 class Replica:
     profile: ProfileFolder
     copy: SparseCopy

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from dshconf.base.frozen import frozen
 from dshconf.boot.measure.probe_homes import PROFILE, probe_home, profile_files
 from dshconf.boot.probe import probe
 from dshconf.composition.layers import SCOPE
@@ -26,7 +27,7 @@ _IDLE = "export function apply() {}"
 _OWN_PACKAGE = roles.CREDENTIALS  # any package of dsh would do
 
 
-@dataclass(frozen=True)
+@frozen
 class _BootProber:
     runtime: Runtime
     folder: Path

@@ -5,10 +5,10 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 
 from dshconf.base.errors import reason_of, refusal
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import Message, joined, msg
 from dshconf.boot.measure.probe_homes import PROFILE, probe_home, profile_files
 from dshconf.boot.process.background import read_json, shared_folder
@@ -25,7 +25,7 @@ from dshconf.syntax.limits import CATALOG_SECONDS
 from dshconf.syntax.values import Mapping, Value
 
 
-@dataclass(frozen=True)
+@frozen
 class Survey:
     text: str  # the catalog file
     plugins: int

@@ -7,11 +7,11 @@ import os
 import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from dshconf.base.errors import refusal
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import msg
 from dshconf.boot.keeper.main import Order
 from dshconf.boot.process.process_tree import KeptProcess, Streams, UnavailableError, start_kept
@@ -30,7 +30,7 @@ _ENDPOINTS = (
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class Ended:
     status: int | None  # None if it had to be killed
     stderr: str

@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import NamedTuple
 
+from dshconf.base.frozen import frozen
 from dshconf.composition.layers import Layer
 from dshconf.home.environment import read_environment
 from dshconf.home.stack import Stack
@@ -32,7 +33,7 @@ class StandIn(NamedTuple):
         return self.text if (key, value) == (self.key, self.secret) else value
 
 
-@dataclass(frozen=True)
+@frozen
 class StandIns:
     of_variables: list[StandIn] = field(default_factory=list)
     of_files: list[StandIn] = field(default_factory=list)

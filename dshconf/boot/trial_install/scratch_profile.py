@@ -6,10 +6,11 @@ import contextlib
 import json
 import shutil
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from dshconf.base.findings import Tell
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import msg
 from dshconf.boot.homes.replica import Replica, replica_home
 from dshconf.boot.packing import pack, source_files
@@ -30,7 +31,7 @@ from dshconf.runtime.files import Texts
 from dshconf.syntax.values import Mapping, Value, jsonable
 
 
-@dataclass(frozen=True)
+@frozen
 class ScratchProfile:
     """The copy, and a package that is fetched and not yet in it. Both states have the same paths, and so compare."""
 

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeAlias
 
 from dshconf.base.findings import Finding
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import EMPTY, msg
 from dshconf.editing.text.keys import with_value
 from dshconf.editing.text.lines import line_span
@@ -20,7 +20,7 @@ if TYPE_CHECKING:  # every `check` loads this module, and few need the splicer
     from dshconf.editing.fixes.file_text import FileText
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class FixContext:
     """A finding and the present text of its file. The members that parse it raise UnreadableError."""
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 from collections import defaultdict
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from dshconf.base.frozen import frozen
 from dshconf.editing.fixes.continuations import Continuations, layout
 from dshconf.editing.plan import to_bytes
 from dshconf.editing.rows.shared_files import Readers, readers
@@ -18,7 +18,7 @@ from dshconf.syntax.reader import read_yaml
 from dshconf.syntax.values import KeyPath, Value, children
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class FileText:
     """A file's text and the facts worked out from it. The members that parse the text raise UnreadableError."""
 

@@ -6,7 +6,6 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property, partial
 from pathlib import Path
@@ -14,6 +13,7 @@ from typing import NamedTuple
 
 from dshconf.base.errors import refusal
 from dshconf.base.findings import Finding, Location
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import msg
 from dshconf.editing.mcp.clients import CLIENTS, REGISTRY, Client, ClientServer, client_of, project_of
 from dshconf.editing.mcp.registry import is_registry_entry, registry_fields, registry_name
@@ -52,7 +52,7 @@ class ServerList(NamedTuple):
     notices: list[Finding]
 
 
-@dataclass(frozen=True)
+@frozen
 class _Document:
     file: Path
     text: str

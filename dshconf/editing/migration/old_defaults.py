@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 from dshconf.base.errors import refusal
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import listing, msg
 from dshconf.editing.copies import as_config
 from dshconf.editing.migration.ancestry import is_ruled_out, shared_marks, without_rows
@@ -45,7 +45,7 @@ def preset_outlines(inspection: Inspection) -> Mapping:
     return {name: outline(layer.sources[0].document.value[0]["insert"]) for name, layer in layers.items()}
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class OldDefaults:
     current: Inspection
     old: Inspection | None = None  # the same profile on the runtime that the user names

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 from dshconf.base.errors import DshconfError
+from dshconf.base.frozen import frozen
 from dshconf.editing.copies import bundled_config
 from dshconf.editing.migration.draft import MigrationDraft
 from dshconf.editing.plan import inspect_with
@@ -19,7 +20,7 @@ from dshconf.syntax.values import KeyPath, leaves, same, value_at
 _WRITE_NANOSECONDS = 100_000_000  # between the last write to a temporary file and its rename
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Removals:
     draft: MigrationDraft
     file: SettingsFile

@@ -7,13 +7,14 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Literal
 
 from dshconf.base import rules
 from dshconf.base.errors import DshconfError, refusal
 from dshconf.base.findings import Finding, Location, advice, did_you_mean, notice, with_further_step
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import listing, msg
 from dshconf.base.remedies import FORCE, Command, Option, dsh_plugin
 from dshconf.editing.plan import Plan, foresee, inspect_with, to_bytes, to_text
@@ -39,7 +40,7 @@ from dshconf.runtime.installation import Runtime
 from dshconf.syntax.values import ABSENT, Value, same, value_at
 
 
-@dataclass(frozen=True)
+@frozen
 class BundleEdit:
     """A change to the bundle list: `before` or `after` a bundle, at a `position` from 1, or by default last."""
 

@@ -8,12 +8,13 @@ import os
 import re
 import shutil
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from dshconf.base.errors import refusal
 from dshconf.base.findings import Location, Tell
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import msg
 from dshconf.composition.patches import as_path, inserted_rows
 from dshconf.editing.plan import Plan, inspect_with, to_bytes, to_text
@@ -44,7 +45,7 @@ _OWN_FILES = ("package.json", PATCH_FILE, "compatibility.json", "pnpm-lock.yaml"
 _INSTALL_RECORDS = ("package.json", "pnpm-lock.yaml", "node_modules/.modules.yaml")
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class NewProfile:
     selection: Selection  # of the profile to be
     source: str

@@ -10,12 +10,13 @@ import contextlib
 import json
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import partial
 from pathlib import Path
 
 from dshconf.base.errors import DshconfError, refusal
 from dshconf.base.findings import Finding, did_you_mean
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import listing, msg
 from dshconf.editing.scaffold import add_starters, starter_files
 from dshconf.editing.text.keys import with_value
@@ -29,7 +30,7 @@ from dshconf.runtime.shipped_data import data_dir
 from dshconf.syntax.values import Mapping, Value, value_at
 
 
-@dataclass(frozen=True)
+@frozen
 class OwnBundle:
     name: str
     folder: Path
@@ -74,7 +75,7 @@ class OwnBundle:
             yield Finding("misplaced-bundle", "error", message, hint)
 
 
-@dataclass(frozen=True)
+@frozen
 class Template:
     name: str
     folder: Path

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
 from dshconf.base.errors import DshconfError, refusal
 from dshconf.base.findings import Finding, notice
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import msg
 from dshconf.base.remedies import FORCE, Command, Option, Remedy
 from dshconf.composition.diff import TreeChange
@@ -33,7 +34,7 @@ from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, dotted, is_js, same, truthy, value_at
 
 
-@dataclass(frozen=True)
+@frozen
 class Edit:
     """A change to one key of a row. `unset` takes the key out, and `inherit` gives it the lower layers' value."""
 

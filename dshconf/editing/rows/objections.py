@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 from dshconf.base.errors import DshconfError
 from dshconf.base.findings import Finding, advice, did_you_mean, notice, with_further_step
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import EMPTY, Message, msg, quoted
 from dshconf.base.remedies import FORCE, MIGRATE, Option, add_preset, no_remedy
 from dshconf.composition.layers import Layer
@@ -22,7 +23,7 @@ from dshconf.secrets.masking import has_secret
 from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, dotted, is_js, leaves, truthy, value_at
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Outcome:
     target: EditedFile
     action: str

@@ -5,12 +5,13 @@ from __future__ import annotations
 import contextlib
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from dshconf.base.errors import DshconfError
 from dshconf.base.findings import Finding, Location, Severity, notice
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import EMPTY, Message, listing, msg, plural, quoted, verbatim
 from dshconf.composition.diff import TreeChange, diff
 from dshconf.composition.rows import Row
@@ -26,7 +27,7 @@ from dshconf.inspection import Inspection
 from dshconf.syntax.values import ABSENT, KeyPath, Value, dotted, leaves, same
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Reader:
     """Another profile, and the name under which it reads the file."""
 
@@ -58,7 +59,7 @@ class Reader:
         return any(e.patch.layer.name == str(self.file) and same(e.patch.data["id"], row_id) for e in events)
 
 
-@dataclass(frozen=True)
+@frozen
 class Readers:
     known: tuple[Reader, ...] = ()
     unread: tuple[str, ...] = ()  # profiles that read the file, and that we cannot compose in full

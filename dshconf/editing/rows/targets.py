@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from dshconf.base.errors import DshconfError, refusal
 from dshconf.base.findings import Location, advice
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import listing, msg, quoted
 from dshconf.base.remedies import CHECK_FIX, Option, add_preset
 from dshconf.composition.layers import Layer
@@ -27,7 +28,7 @@ from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.values import Mapping
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class EditedFile:
     """A patch file, open for editing. `text` is a list of patches, even if the file is absent or empty."""
 

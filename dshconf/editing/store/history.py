@@ -8,11 +8,11 @@ import os
 import re
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from dshconf.base.errors import DshconfError, refusal, system_words
 from dshconf.base.findings import Location
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import msg
 from dshconf.editing.store.records import FORMAT, Spelling
 from dshconf.editing.store.state_folders import prepare_state_folder, state_folder
@@ -28,7 +28,7 @@ _NAME = re.compile(r"(\d+)\.(json|pending)")
 _BLOB = re.compile(rb'"blob": "([0-9a-f]{64})"')
 
 
-@dataclass(frozen=True)
+@frozen
 class Record:
     """What a record says, without the contents of its files. `History.writes` reads those."""
 
@@ -39,7 +39,7 @@ class Record:
     undoes: int | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class History:
     """The writes made through one profile of one home."""
 

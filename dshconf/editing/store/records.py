@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import base64
 import os
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from dshconf.base.errors import refusal
 from dshconf.base.findings import Location
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import msg
 from dshconf.editing.writes import Write, implied
 from dshconf.fs.blobs import Blobs
@@ -19,7 +20,7 @@ from dshconf.syntax.values import Mapping
 FORMAT = 2
 
 
-@dataclass(frozen=True)
+@frozen
 class Spelling:
     """A path in the home is stored relative to it, so that it stays with the home wherever that goes."""
 

@@ -6,9 +6,10 @@ Nothing here knows what dsh makes of the result. Callers reparse it to prove tha
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import msg
 from dshconf.composition.rows import is_row_list, steps
 from dshconf.editing.text import blocks, brackets
@@ -19,7 +20,7 @@ from dshconf.syntax.values import ABSENT, KeyPath, Value, is_leaf, same
 from dshconf.syntax.writer import to_flow
 
 
-@dataclass(frozen=True)
+@frozen
 class Splicer:
     """Edits a file's text. Each method gives a new splicer, or raises UnreadableError."""
 

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Literal
 
 from dshconf.base.findings import Finding, Location
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import EMPTY, Message
 from dshconf.composition.rows import Row
 from dshconf.explain.why.model_choice import ModelChoice
@@ -17,7 +17,7 @@ SubjectKind = Literal["tool", "row", "package", "skill", "provider", "model"]
 Outcome = Literal["passed", "failed", "unknown", "skipped"]
 
 
-@dataclass(frozen=True)
+@frozen
 class WhyStep:
     name: str
     outcome: Outcome
@@ -25,7 +25,7 @@ class WhyStep:
     location: Location | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Answer:
     subject: str
     kind: SubjectKind

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
 from dshconf.base import rules
 from dshconf.base.findings import Finding, Location, Related, cause_of, did_you_mean, if_not
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import EMPTY, Message, either, listing, msg, quoted
 from dshconf.base.remedies import Command, Option
 from dshconf.composition.apply import Composition
@@ -33,7 +34,7 @@ from dshconf.mount.web_providers import call_fault
 from dshconf.syntax.values import Mapping, Value, as_text, truthy
 
 
-@dataclass(frozen=True)
+@frozen
 class WhyContext:
     """The facts that `why` needs from outside the mounted tree."""
 

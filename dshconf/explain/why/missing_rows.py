@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 
 from dshconf.base.findings import Finding
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import listing, msg
 from dshconf.composition.apply import Composition
 from dshconf.composition.layers import Layer
@@ -20,7 +20,7 @@ from dshconf.syntax.values import Mapping, value_at
 Matches = Callable[[Mapping], bool]  # whether a row's data is what was asked about
 
 
-@dataclass(frozen=True)
+@frozen
 class UnloadedBundle:
     """A bundle that is at hand but not loaded, and why not."""
 

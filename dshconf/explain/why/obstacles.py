@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from dshconf.base import rules
 from dshconf.base.findings import Related, close_matches
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import Message, listing, msg
 from dshconf.base.remedies import ADD_LIVE
 from dshconf.explain.plugins import dead_server
@@ -28,7 +28,7 @@ from dshconf.syntax.writer import to_flow
 _USER_LAYERS = {"profile": msg("the profile patch"), "home": msg("the home patch"), "overlay": msg("the overlay")}
 
 
-@dataclass(frozen=True)
+@frozen
 class Obstacle:
     step: str
     chain: Chain

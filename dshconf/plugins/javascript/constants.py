@@ -7,12 +7,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
 from tree_sitter import Node
 
+from dshconf.base.frozen import frozen
 from dshconf.plugins.javascript.module import NAMESPACE, JsModule, arguments_of, declared_by, field, names_in, parts_of
 from dshconf.plugins.javascript.tree import string_value, text_of
 
@@ -52,7 +52,7 @@ class External(NamedTuple):
     name: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Given:
     """A value that the caller supplies, and what is reached from it by `path`."""
 

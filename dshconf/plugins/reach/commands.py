@@ -6,10 +6,11 @@ import os
 import re
 import shlex
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
 
+from dshconf.base.frozen import frozen
 from dshconf.fs.folders import resolved
 from dshconf.plugins.reach.named_paths import CODE_ENDINGS, imported_file
 from dshconf.plugins.reach.python import SearchPath, Site, imports_in, text_of_file
@@ -42,14 +43,14 @@ def program_name(command: str) -> str:
     return re.sub(r"(?i)\.(?:exe|cmd|bat)$", "", command.replace("\\", "/").rpartition("/")[2])
 
 
-@dataclass(frozen=True)
+@frozen
 class Launch:
     """The place and the variables in which commands run. This machine's PATH plays no part."""
 
     walk: Walk
     folder: Path
     env: Mapping[str, str]
-    search: SearchPath = SearchPath()  # noqa: RUF009
+    search: SearchPath = SearchPath()
     depth: int = 0
 
     def run(self, words: Sequence[str]) -> None:

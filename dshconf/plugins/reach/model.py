@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import Message, msg
 
 Cause = (
@@ -59,7 +59,7 @@ class Dependency(NamedTuple):
     is_portable: bool = True  # False if another machine with the same configuration may lack it
 
 
-@dataclass(frozen=True)
+@frozen
 class Reach:
     """Files are given by their real paths, each with the script from which the walk came to it."""
 

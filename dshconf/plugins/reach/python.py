@@ -6,11 +6,11 @@ import os
 import re
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from dshconf.base.frozen import frozen
 from dshconf.fs.folders import resolved
 from dshconf.plugins.reach.model import Dependency
 from dshconf.runtime.files import list_dir, read_text
@@ -64,7 +64,7 @@ def module_files(root: Path, name: str) -> list[Path] | None:
     return files
 
 
-@dataclass(frozen=True)
+@frozen
 class Site:
     """The site-packages folder of a virtual environment."""
 

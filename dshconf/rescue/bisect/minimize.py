@@ -8,8 +8,9 @@ is being hunted, and a set is blamed only if the rest still fails when that set 
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Hashable, Sequence
-from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
+
+from dshconf.base.frozen import frozen
 
 T = TypeVar("T", bound=Hashable)
 
@@ -21,7 +22,7 @@ class Priorities(NamedTuple, Generic[T]):
     possible: Collection[T] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class FailingSet(Generic[T]):
     pieces: tuple[T, ...]  # they fail together, and none of them can be spared
     dropped: T  # the one that was left out of the further search

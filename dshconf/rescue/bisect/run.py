@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import dataclass
 from typing import Literal
 
 from dshconf.base import rules
 from dshconf.base.errors import DshconfError
 from dshconf.base.findings import Finding, notice, passes
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import listing, msg
 from dshconf.boot.homes.damaged_files import not_included
 from dshconf.check.plugin_states import plugin_states
@@ -28,7 +28,7 @@ from dshconf.review.comparison.widening import Kind
 _SEARCH_THOSE = msg("add --yes to search those too")
 
 
-@dataclass(frozen=True)
+@frozen
 class Bisection:
     unreadable: tuple[Finding, ...]
     refusal: Verdict | None  # what dsh says about those files

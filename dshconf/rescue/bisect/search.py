@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from dshconf.base.findings import Finding, Location, notice
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import listing, msg
 from dshconf.check.run import check
 from dshconf.explain.why.lookup import why
@@ -17,14 +18,14 @@ from dshconf.rescue.bisect.verdict import Verdict
 from dshconf.rescue.partial.pieces import Piece
 
 
-@dataclass(frozen=True)
+@frozen
 class Culprit:
     pieces: tuple[Piece, ...]  # more than one if they fail only together
     dropped: Piece  # the one without which the rest was tried
     verdict: Verdict
 
 
-@dataclass(frozen=True)
+@frozen
 class SearchResult:
     culprits: tuple[Culprit, ...] = ()
     stock: Verdict | None = None  # set if it fails too, so that there was nothing to compare with

@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from dshconf.base.errors import DshconfError, refusal
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import Message, msg, plural
 from dshconf.boot.homes.opt_outs import opt_out_patches
 from dshconf.boot.homes.replica import Replica, replica_home
@@ -30,7 +31,7 @@ from dshconf.syntax.limits import BOOT_SECONDS
 _CANNOT_TELL, _GIVE_UP = 125, 128  # exit statuses, as for `git bisect run`
 
 
-@dataclass(frozen=True)
+@frozen
 class Goal:
     """What a trial must show to pass. By default, that dsh starts and runs a turn."""
 
@@ -41,7 +42,7 @@ class Goal:
     network: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class TrialProgress:
     """News of a trial: a few times a second while it runs, and then once with its verdict."""
 

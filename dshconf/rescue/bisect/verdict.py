@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from dshconf.base.findings import Finding, Location, notice
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import Message, listing, msg
 from dshconf.base.remedies import ADD_UNSEALED
 from dshconf.boot.process.error_output import STACK_FRAME
@@ -20,7 +21,7 @@ from dshconf.mount.state import Mount
 from dshconf.mount.tools import surface, unjudged_owner
 
 
-@dataclass(frozen=True)
+@frozen
 class Verdict:
     summary: Message  # what happened, such as "dsh exits with status 1"
     symptoms: frozenset[Hashable] = frozenset()  # none if it passed; two trials that share one failed alike

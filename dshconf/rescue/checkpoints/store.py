@@ -7,12 +7,12 @@ import os
 import re
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from dshconf.base.errors import DshconfError, refusal
 from dshconf.base.findings import Finding, Location, did_you_mean
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import listing, msg
 from dshconf.base.remedies import CHECK_LIVE, Command, Option, in_backquotes
 from dshconf.editing.store.state_folders import prepare_state_folder, state_folder
@@ -51,7 +51,7 @@ def check_name(name: str) -> None:
         raise refusal("bad-option", message, msg("use letters, digits and dashes"))
 
 
-@dataclass(frozen=True)
+@frozen
 class Store:
     folder: Path
     home: Path

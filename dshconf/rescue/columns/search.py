@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 
 from dshconf.base import rules
 from dshconf.base.findings import Finding, cause_of
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import Message, listing, msg
 from dshconf.check.plugin_states import plugin_states, turn_blocker
 from dshconf.explain.plugins import PluginStatus, plugin_rows
@@ -21,7 +21,7 @@ from dshconf.rescue.doctor.examination import fault_of
 from dshconf.rescue.partial.pieces import Piece
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class _Look:
     names: frozenset[str]  # the plugins that it had
     mount: Mount

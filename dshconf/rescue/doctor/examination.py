@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from dataclasses import dataclass
 from enum import IntEnum
 
 from dshconf.base import rules
 from dshconf.base.findings import Finding
+from dshconf.base.frozen import frozen
 from dshconf.check.verdict import ProfileVerdict
 from dshconf.inspection import Inspection
 from dshconf.mount.state import Mount, Mounted
@@ -19,7 +19,7 @@ class Standing(IntEnum):
     USABLE = 2  # as far as is known
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Examination:
     inspection: Inspection
     mount: Mount  # as observed, if there was a trial

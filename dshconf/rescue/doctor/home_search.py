@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import get_args
 
 from dshconf.base.findings import Finding
+from dshconf.base.frozen import frozen
 from dshconf.editing.plan import Plan
 from dshconf.editing.scaffold import profile_dir
 from dshconf.fs.copying import MODULES
@@ -22,7 +23,7 @@ from dshconf.rescue.doctor.steps import LOSSES, Kind, Planned, Treatment, after_
 SUMMARY = "doctor --fix"  # of its write, in the history
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Treated:
     """A profile as it is, and as it would be after the steps of all profiles."""
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeAlias
 
 from dshconf.base.errors import refusal
 from dshconf.base.findings import Finding
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import Message, msg
 from dshconf.editing.plan import Plan, chain
 from dshconf.editing.scaffold import profile_dir
@@ -27,7 +28,7 @@ def _nothing(widening: Widening) -> bool:
     return False
 
 
-@dataclass(frozen=True)
+@frozen
 class Treatment:
     """Two treatments are the same if they say the same, so that none is tried twice."""
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 
 from dshconf.base.errors import DshconfError
 from dshconf.base.findings import Finding, Location, Tell, notice
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import listing, msg
 from dshconf.base.remedies import Option
 from dshconf.boot.homes.opt_outs import opt_out_patches
@@ -49,7 +50,7 @@ _ALLOWED = frozenset(
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class Isolation:
     """What an isolated boot consists of, decided before anything is written."""
 
@@ -87,7 +88,7 @@ class Isolation:
         return {"DSH_AGENTS_HOME": str(agents), **self.passed, **self.stack.selection.inherited, "DSH_HOME": str(home)}
 
 
-@dataclass(frozen=True)
+@frozen
 class IsolatedCopy:
     folder: Path  # private, and removed with the home, for files such as a generated overlay
     copy: SparseCopy

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from dshconf.base.findings import Finding, Tell
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import Message, msg
 from dshconf.boot.homes.profile_copy import replace_files
 from dshconf.boot.homes.relocated_patches import relocated_patches
@@ -19,7 +20,7 @@ from dshconf.rescue.partial.fallback_bundles import choose_bundles
 from dshconf.syntax.writer import to_yaml
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class IsolatedPlan(LaunchPlan):
     isolation: Isolation
     shares_data = False

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import ClassVar
 
 from dshconf.base.errors import refusal
 from dshconf.base.findings import Finding, Tell
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import Message, msg, verbatim
 from dshconf.base.remedies import CHECK_FIX, Blank, Command
 from dshconf.boot.homes.profile_copy import replace_files, write_profile
@@ -31,7 +32,7 @@ OUR_OVERLAY = "dshconf.patch.yml"
 OVERLAID = ("app", "overlay")  # the kinds of layer that dsh is given with --patch
 
 
-@dataclass(frozen=True)
+@frozen
 class Shadow:
     """The contents of a generated home."""
 
@@ -45,7 +46,7 @@ class Shadow:
     damaged_stores: tuple[Path, ...] = ()  # files that it lacks, all of one folder
 
 
-@dataclass(frozen=True)
+@frozen
 class LaunchPlan:
     stack: Stack
     overlays: tuple[Path, ...]

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from typing import get_args
 
 from dshconf.base import rules
 from dshconf.base.errors import DshconfError
 from dshconf.base.findings import Finding, Location, Related, cause_of, notice
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import EMPTY, Message, joined, msg
 from dshconf.boot.process.error_output import abridged, gist
 from dshconf.composition.layers import Layer
@@ -28,7 +29,7 @@ from dshconf.syntax.damaged_patches import UnreadableLines
 from dshconf.syntax.values import as_text, truthy
 
 
-@dataclass(frozen=True)
+@frozen
 class Salvage:
     parts: ReadableParts
     kept: Inspection

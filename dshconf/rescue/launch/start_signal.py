@@ -8,10 +8,11 @@ from __future__ import annotations
 import contextlib
 import json
 import os
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from dshconf.base.frozen import frozen
 from dshconf.fs.atomic import create, leftovers, temporary_name
 from dshconf.rescue.launch.plan import LaunchPlan
 from dshconf.runtime.shipped_data import data_dir
@@ -72,7 +73,7 @@ def start_from(report: Mapping) -> Start:
     return Start(report["ready"], True, failed, tuple(report["presets"]))
 
 
-@dataclass(frozen=True)
+@frozen
 class StartSignal:
     overlay: Path  # it stays, since dsh reads it again at each reload and restart
     marker: Path

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+from dshconf.base.frozen import frozen
 from dshconf.boot.process.error_output import STACK_FRAME
 from dshconf.composition.layers import SCOPE
 from dshconf.plugins.entry_points import package_of
@@ -41,7 +42,7 @@ _ENDS_ERROR = re.compile(r" *(?:dsh[\w-]*(?: web)?: |\[cause\]|\}|Plugins waitin
 _GENERATED_ID = re.compile(r"[0-9a-f]{8}|…")
 
 
-@dataclass(frozen=True)
+@frozen
 class LoggedRow:
     """A row that did not start. `at` is the index of its line, and `error` runs on through its stack trace."""
 

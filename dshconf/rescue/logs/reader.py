@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from dshconf.base import rules
 from dshconf.base.findings import RANK, Finding, Location
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import Message, joined, msg, verbatim
 from dshconf.base.remedies import Command
 from dshconf.boot.process.error_output import STACK_FRAME, gist
@@ -31,7 +32,7 @@ _HEADING = re.compile(r"--- |\(no error-level|WARNING: Raw")
 _MOST_TELLING = 5
 
 
-@dataclass(frozen=True)
+@frozen
 class LogReading:
     """What a log says of its last start. `findings` is never empty, and begins with the likeliest cause."""
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from urllib.parse import unquote
 
 from dshconf.base.findings import Finding, Location, Severity
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import Message
 from dshconf.boot.process.error_output import STACK_FRAME
 from dshconf.rescue.logs.lines import LogLine
@@ -72,7 +72,7 @@ _VERSION = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@frozen
 class LoggedStart:
     """The lines of one start of dsh. `name` is what the log is called."""
 

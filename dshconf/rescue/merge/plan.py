@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from dshconf.base.errors import DshconfError, refusal
 from dshconf.base.findings import Finding, Location, Related, advice, cause_of, notice
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import EMPTY, msg
 from dshconf.composition.layers import Layer, generated
 from dshconf.editing.consent import widenings
@@ -78,7 +79,7 @@ def plan_merge(summary: str, today: Inspection, old: OldState, read: ReadParts, 
     return Plan(summary, today, now, tuple(writes), tuple(dict.fromkeys([*today.stack.runtime_notices, *notices])))
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class _PatchMerge:
     """The merge of one old patch."""
 

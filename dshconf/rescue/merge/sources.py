@@ -5,11 +5,11 @@ from __future__ import annotations
 import contextlib
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from dshconf.base.errors import DshconfError, refusal
 from dshconf.base.findings import Finding, Location, notice
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import listing, msg
 from dshconf.base.remedies import Blank, Command, Option
 from dshconf.editing.plan import to_text
@@ -26,7 +26,7 @@ from dshconf.syntax.repairs import repairs
 ADD_BUNDLE = msg("`{command}` lists one again", command=Command("bundle add", (Blank("BUNDLE"),)))
 
 
-@dataclass(frozen=True)
+@frozen
 class OldPatch:
     """`file` is in the profile's folder, where its relative paths start. It need not exist."""
 
@@ -35,7 +35,7 @@ class OldPatch:
     origin: Path | None = None  # the file that it was read from
 
 
-@dataclass(frozen=True)
+@frozen
 class OldState:
     patches: tuple[OldPatch, ...] = ()  # the oldest first
     bundles: tuple[str, ...] = ()  # to list again

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from typing import get_args
 
 from dshconf.base.errors import DshconfError
 from dshconf.base.findings import Finding, cause_of, notice
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import EMPTY, listing, msg
 from dshconf.base.remedies import Command
 from dshconf.boot.process.command_line import boot_command
@@ -29,7 +30,7 @@ from dshconf.review.comparison.widening import Kind
 _UNDO = msg("if dsh does not work afterwards, run `{command}`", command=Command("undo"))
 
 
-@dataclass(frozen=True)
+@frozen
 class Sifted:
     kept: tuple[Piece, ...]
     notices: tuple[Finding, ...]  # why each of the others is left out

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from dshconf.base.findings import Finding, notice
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import listing, msg
 from dshconf.base.remedies import Option
 from dshconf.composition.layers import Layer, generated
@@ -14,7 +15,7 @@ from dshconf.syntax.values import Value
 LAYER_NAME = "your restrictions"
 
 
-@dataclass(frozen=True)
+@frozen
 class Carried:
     patches: list[Value] = field(default_factory=list)
     prevented: tuple[Widening, ...] = ()  # what the patches keep from happening

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
+from dshconf.base.frozen import frozen
 from dshconf.composition.rows import Row
 from dshconf.inspection import Inspection
 from dshconf.mount.blockers import preset_registry
@@ -27,7 +27,7 @@ class RowChange(NamedTuple):
     value: Value  # ABSENT removes the key
 
 
-@dataclass(frozen=True)
+@frozen
 class Narrowing:
     """Changes that work only together."""
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal
 
 from dshconf.base.findings import Location
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import Message, msg
 from dshconf.composition.layers import Layer, Source
 from dshconf.home.stack import Stack
@@ -14,7 +15,7 @@ from dshconf.syntax.document import Document
 from dshconf.syntax.values import Value, as_text, truthy, value_at
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Piece:
     kind: Literal["entry", "row", "bundle"]
     layer: Layer
@@ -35,7 +36,7 @@ class Piece:
         return msg('the entry for "{name}"', name=as_text(name))
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Pieces:
     """A profile's pieces, and its readable `layers`, whose other patches are the stock profile."""
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from dshconf.base import rules
 from dshconf.base.errors import DshconfError
 from dshconf.base.findings import Finding, Location
+from dshconf.base.frozen import frozen
 from dshconf.check.run import check
 from dshconf.composition.layers import Layer
 from dshconf.home.repaired_files import mend
@@ -24,7 +25,7 @@ from dshconf.syntax.damaged_patches import UnreadableLines, read_entries
 from dshconf.syntax.dotenv import dotenv_text
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class ReadableParts:
     whole: Inspection  # with the files mended that can be, and with all other problems
     mended: tuple[Finding, ...]

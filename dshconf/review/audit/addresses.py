@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 
+from dshconf.base.frozen import frozen
 from dshconf.secrets.shapes import spans_in_text
 
 # As in Node's URL parser, a backslash ends the host, and the slashes after the scheme are optional.
 _URL = re.compile(r"(?i)(https?|wss?):[/\\]*(?:([^/\\?#]*)@)?((\[[^\]/]*\]|[^/\\?#:]+)(?::\d*)?)(?:[/\\?#]|$)")
 
 
-@dataclass(frozen=True)
+@frozen
 class Address:
     """A URL's scheme and host. It keeps no user, path or query, since those can hold a secret."""
 

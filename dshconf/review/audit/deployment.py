@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 
 from dshconf.base.findings import Location
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import EMPTY, Message, joined, msg
 from dshconf.composition.layers import SCOPE
 from dshconf.composition.rows import Row
@@ -19,7 +20,7 @@ from dshconf.review.audit.model import Fact, Risk, Topic
 from dshconf.syntax.values import ABSENT, KeyPath, Value, dotted, is_js, js, leaves, value_at
 
 
-@dataclass(frozen=True)
+@frozen
 class EffectiveSetting:
     """The value of one key of a row: ABSENT if nothing sets it and it has no default, or if it is in `doubt`."""
 
@@ -80,7 +81,7 @@ def unknown_fact(topic: Topic, cause: Message) -> Fact:
     return Fact(topic, msg("unknown: {cause}", cause=cause), True)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Deployment:
     """It notes the settings and the variables that it is asked for, since the verdict rests on those."""
 

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Literal, NamedTuple, get_args
 
 from dshconf.base import rules
 from dshconf.base.findings import Finding, Location, Related, Severity
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import EMPTY, Message
 from dshconf.composition.rows import Row
 from dshconf.mount.row_names import row_label
@@ -37,7 +38,7 @@ class RiskIdentity(NamedTuple):
     values: tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class Risk:
     """A risk that the audit found. Snapshots store `values` and the English `title`, so those hold no line or path."""
 
@@ -72,7 +73,7 @@ class Risk:
         return replace(finding, related=self.related, row=self.row.label if self.row else None, package=self.package)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Breach:
     """A demand of a policy that is not met. `values` and `evidence` are as those of a risk."""
 
@@ -91,7 +92,7 @@ class Breach:
         return self.finding.message
 
 
-@dataclass(frozen=True)
+@frozen
 class Audit:
     summary: tuple[Fact, ...]  # at least one for each topic, in their order
     risks: tuple[Risk, ...]

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from dshconf.base.errors import DshconfError, refusal
 from dshconf.base.findings import Finding, Location, did_you_mean
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import Message, listing, msg
 from dshconf.runtime.files import Texts, read_utf8
 from dshconf.runtime.shipped_data import data_dir, read_schema
@@ -31,7 +31,7 @@ _KINDS = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class Policy:
     """A policy file that is valid against schemas/policy.schema.json."""
 

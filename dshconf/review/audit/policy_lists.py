@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import Literal, NamedTuple
 
 from dshconf.base import rules
 from dshconf.base.findings import Finding, Location, Related, did_you_mean
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import EMPTY, Message, joined, listing, msg, plural
 from dshconf.base.remedies import ADD_LIVE, Command, Option, in_backquotes
 from dshconf.composition.rows import GROUP_PLUGINS, Row, preset_ids
@@ -26,7 +27,7 @@ from dshconf.syntax.values import KeyPath, dotted
 _ONLY_READ = msg("the tool was only read in its source")
 
 
-@dataclass(frozen=True)
+@frozen
 class _Present:
     name: str  # one that ends in * stands for names that only a boot can list
     location: Location | None

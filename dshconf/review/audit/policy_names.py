@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Iterator
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Literal
 
 from dshconf.base.findings import Finding, Location, close_matches, if_not, notice, question
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import Message, msg, quoted
 from dshconf.composition.layers import SCOPE
 from dshconf.mount.state import Mount, Mounted
@@ -51,7 +51,7 @@ def package_names(name: str) -> tuple[str, str | None]:
     return (f"file:{last_part(name)}", None) if is_local(name) else (name, split_specifier(name)[0])
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class KnownNames:
     """The bundles, packages and tools that this dsh or this profile knows, whether they are in use or not."""
 

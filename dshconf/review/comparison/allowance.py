@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 from dshconf.base.findings import Location
+from dshconf.base.frozen import frozen
 from dshconf.composition.rows import Row
 from dshconf.home.bundles import BundleLoader
 from dshconf.home.patch_files import PatchReader
@@ -20,7 +21,7 @@ from dshconf.review.comparison.widening import RowKey, key_of
 from dshconf.runtime import roles
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Allowance:
     """A profile, read once for any number of comparisons."""
 

@@ -6,10 +6,11 @@ import difflib
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from dshconf.base import rules
 from dshconf.base.findings import Location, close_matches
+from dshconf.base.frozen import frozen
 from dshconf.composition.layers import Layer, Source
 from dshconf.composition.patches import PATCH_KEYS
 from dshconf.composition.trace import Inserted, Patch, Replaced
@@ -31,7 +32,7 @@ _PAIR = re.compile(r"""[\s\[\-－—–'"“”]*(\w+)['"“”]?(?:\s*[:：=]\s
 _WORDS = {"true": True, "false": False}
 
 
-@dataclass(frozen=True)
+@frozen
 class Claim:
     """A key and a value that the user wrote for a row."""
 

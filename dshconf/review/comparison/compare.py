@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import dataclass
 from functools import cached_property
 
 from dshconf.base.errors import DshconfError
 from dshconf.base.findings import Location
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import msg
 from dshconf.composition.diff import TreeChange, diff
 from dshconf.inspection import Inspection
@@ -34,7 +34,7 @@ def compare(
     return Impact(before if isinstance(before, Allowance) else Allowance(before), after, boots, needed)
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Impact:
     allowance: Allowance
     after: Inspection

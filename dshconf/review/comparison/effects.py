@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from dshconf.base.findings import Finding
+from dshconf.base.frozen import frozen
 from dshconf.base.results import result
 from dshconf.composition.rows import Row
 from dshconf.inspection import Inspection
@@ -14,14 +13,14 @@ from dshconf.review.comparison.tools import gained_and_lost, tool_names
 
 
 @result()
-@dataclass(frozen=True)
+@frozen
 class ToolChange:
     preset: str | None
     gained: tuple[str, ...]
     lost: tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class Effect:
     tools: tuple[ToolChange, ...] = ()
     broken: tuple[Row, ...] = ()  # rows that now fail or wait for a service

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from dshconf.base import rules
 from dshconf.base.findings import Finding, Related, notice
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import listing, msg
 from dshconf.base.remedies import MIGRATE
 from dshconf.composition.apply import Composition
@@ -22,7 +23,7 @@ from dshconf.review.comparison.new_findings import new_findings, new_risks
 from dshconf.syntax.values import ABSENT, KeyPath, Value, dotted, is_js, is_mapping, same, value_at
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Side:
     inspection: Inspection
     mount: Mount

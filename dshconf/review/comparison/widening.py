@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Literal
 
 from dshconf.base.findings import Location
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import Message
 from dshconf.composition.rows import Row
 from dshconf.syntax.values import ABSENT, KeyPath, Value
@@ -16,7 +16,7 @@ Kind = Literal["tool", "row", "code", "host", "upload", "permission", "unknown"]
 RowKey = tuple[str | None, str]
 
 
-@dataclass(frozen=True)
+@frozen
 class Widening:
     kind: Kind
     subject: str  # a tool's name, or the label of a row

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
 
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import verbatim
 from dshconf.composition.layers import Layer
 from dshconf.composition.rows import Row, own_data
@@ -19,7 +20,7 @@ from dshconf.secrets.masking import Secrets
 from dshconf.syntax.values import ABSENT, JS_KEY, KeyPath, Value, as_text, is_js, is_leaf, js, value_at
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Concealer:
     """`earlier` is the snapshot that the record will be compared with. What is the same is hidden as it is there."""
 

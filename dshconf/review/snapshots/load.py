@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from dshconf.base import rules
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import msg, verbatim
 from dshconf.composition.apply import Composition
 from dshconf.composition.layers import Layer
@@ -22,7 +23,7 @@ HOME = "$DSH_HOME"
 _ROW_ID = re.compile(r"(?:(?:insert|config|config\.plugins)\.\d+\.)*id")
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class LoadedSnapshot:
     profile: str
     summary: Summary

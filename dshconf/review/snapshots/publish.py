@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import partial
 
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import verbatim
 from dshconf.composition.layers import Layer
 from dshconf.composition.rows import Row
@@ -22,7 +22,7 @@ from dshconf.secrets.masking import MASK, replace_spans
 from dshconf.syntax.values import KeyPath, Value, map_strings
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class PublicConcealer(Concealer):
     disclosure: Disclosure
 

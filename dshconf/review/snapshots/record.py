@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 from dshconf.base.findings import Finding, Location, notice
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import listing, msg
 from dshconf.composition.layers import TELEMETRY_SWITCH
 from dshconf.composition.rows import Row, steps
@@ -40,7 +41,7 @@ from dshconf.syntax.writer import to_flow
 _READ_BY_PLUGINS = (TELEMETRY_SWITCH, *(endpoint.variable for endpoint in ENDPOINTS.values() if endpoint.variable))
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Recording:
     inspection: Inspection
     names: PortableNames

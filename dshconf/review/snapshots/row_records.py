@@ -7,10 +7,10 @@ that is added to a file changes one line of the snapshot for each row below it, 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 
 from dshconf.base.errors import refusal
 from dshconf.base.findings import Location
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import msg
 from dshconf.composition.apply import Composition
 from dshconf.composition.layers import Layer
@@ -23,7 +23,7 @@ from dshconf.syntax.values import ABSENT, JS_KEY, KeyPath, Value, children, is_l
 Record = dict[str, Value]
 
 
-@dataclass(frozen=True)
+@frozen
 class Recorder:
     place: Callable[[Location], str]
     # A value without this machine's paths, given where it was written; then without secrets, given its row and path.

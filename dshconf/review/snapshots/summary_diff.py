@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Literal, NamedTuple
 
 from dshconf.base import rules
 from dshconf.base.findings import Severity
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import EMPTY, Message, msg
 from dshconf.composition.diff import TreeChange
 from dshconf.mount.config_schemas import held_at
@@ -58,7 +59,7 @@ class RecordedRisk(NamedTuple):
         return stored_title(self.identity) if self.identity else str(self.title)
 
 
-@dataclass(frozen=True)
+@frozen
 class Summary:
     runtime: str
     platform: str
@@ -77,7 +78,7 @@ class Summary:
     unseen: tuple[str, ...] = ()  # the rows that may load code which has no digest
 
 
-@dataclass(frozen=True)
+@frozen
 class AspectChange:
     """A change to a bundle, code, tool or risk. For a risk `name` is its rule, and `old` or `new` its English title."""
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import posixpath
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import Message
 
 
@@ -41,7 +41,7 @@ class Archive(Protocol):
         """Return the path that Node.js sees for it at run time."""
 
 
-@dataclass(frozen=True)
+@frozen
 class PackedPath:
     """A path inside an archive, with the few methods of `Path` that we use."""
 

@@ -1,0 +1,50 @@
+"""Declare an immutable dataclass that is quick to define.
+
+`dataclass(frozen=True)` compiles six methods for each class, which was a seventh of a whole `check`. Here only
+`__init__` is compiled, and it is mypy that refuses an assignment. The classes of the Python API are frozen in earnest.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import Field, dataclass, field, fields
+from operator import attrgetter
+from reprlib import recursive_repr
+from typing import Any, TypeVar, dataclass_transform, overload
+
+T = TypeVar("T")
+
+
+@overload
+def frozen(kind: type[T], /) -> type[T]: ...
+@overload
+def frozen(*, eq: bool = True, kw_only: bool = False, slots: bool = False) -> Callable[[type[T]], type[T]]: ...
+@dataclass_transform(frozen_default=True, field_specifiers=(field, Field))
+def frozen(kind: Any = None, /, *, eq: bool = True, kw_only: bool = False, slots: bool = False) -> Any:
+    """The options are those of `dataclass`. Methods that the class defines itself are kept."""
+
+    def declare(kind: Any) -> Any:
+        kind.__doc__ = kind.__doc__ or kind.__name__  # or `dataclass` would work out a signature for it
+        kind = dataclass(kind, repr=False, eq=False, kw_only=kw_only, slots=slots)
+        methods = {"__repr__": _repr, **(_comparisons(kind) if eq else {})}
+        for name, method in methods.items():
+            if vars(kind).get(name) is None:
+                setattr(kind, name, method)
+        return kind
+
+    return declare if kind is None else declare(kind)
+
+
+@recursive_repr()
+def _repr(self: Any) -> str:
+    shown = (f"{each.name}={getattr(self, each.name)!r}" for each in fields(self) if each.repr)
+    return f"{type(self).__qualname__}({', '.join(shown)})"
+
+
+def _comparisons(kind: Any) -> dict[str, Any]:
+    values = attrgetter("__class__", *(each.name for each in fields(kind) if each.compare))
+
+    def equals(self: object, other: object) -> Any:
+        return values(self) == values(other) if type(other) is type(self) else NotImplemented
+
+    return {"__eq__": equals, "__hash__": lambda self: hash(values(self))}
