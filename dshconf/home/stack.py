@@ -152,7 +152,8 @@ def load_stack(selection: Selection, texts: Texts | None = None, loaded: list[La
 def _add_pending(selection: Selection, texts: Texts) -> None:
     """A file that another profile shares through a link is pending under this profile's name for it too."""
     home, pending = selection.home, selection.pending
-    own = (home / PATCH_FILE, home / SETTINGS_FILE, home / "profiles" / selection.profile / PATCH_FILE)
+    folder = home / "profiles" / selection.profile
+    own = (home / PATCH_FILE, home / SETTINGS_FILE, folder / PATCH_FILE, folder / "package.json")
     for file in (*own, *(path for path, _ in pending.contents)):
         if (data := pending.content(file)) is not None:
             texts.seen.setdefault(str(file), decode(data))

@@ -14,7 +14,7 @@ from dshconf.mount.row_names import named
 from dshconf.mount.state import Mount, Mounted
 from dshconf.syntax.values import ABSENT, as_text, children, truthy, value_at
 
-_SERVED_BY = {"searchProvider": ("web_search",), "fetchProvider": ("web_fetch",)}
+PROVIDER_KEYS = {"searchProvider": ("web_search",), "fetchProvider": ("web_fetch",)}
 
 
 class TakenRow(NamedTuple):
@@ -126,7 +126,7 @@ def _reconfigured(mount: Mount, bundle: str, mounted: Mounted) -> Iterator[Taken
             yield TakenRow(place, row, what, tools, give_back or inputs.command("set", row, f"config.{key}", "true"))
         elif key.lower().endswith("provider") and isinstance(value, str) and not _is_offered(mount, value):
             what = msg('the bundle points config.{key} of {row} at "{name}"', key=key, row=named(row), name=value)
-            served = _SERVED_BY.get(key, ())
+            served = PROVIDER_KEYS.get(key, ())
             yield TakenRow(place, row, what, served, give_back)
 
 

@@ -189,8 +189,11 @@ def _is_alike(logged: Finding, found: Finding) -> bool:
 @operation
 def apply(session: Session, diagnosis: Examined) -> Examined:
     """Write exactly the plan that was tried, and keep each state that works as the last good one."""
-    from dshconf.editing.store.transaction import commit
+    from dshconf.editing.store.transaction import changed_meanwhile, commit
 
+    for each in diagnosis.profiles if diagnosis.plan else ():
+        if file := each.before.changed_file():
+            raise changed_meanwhile(file, msg("run this command again"))
     record = commit(diagnosis.plan, tell=session.tell) if diagnosis.plan else None
     for each in diagnosis.profiles:
         if each.after.works:

@@ -34,6 +34,7 @@ UPLOAD_CLIENTS = _dsh("client-product-analytics")  # they would wait for ever fo
 SANDBOX_POLICY, SANDBOX_RUNNER = _dsh("sandbox-policy", "sandbox-local")
 APPROVAL, PERMISSION_PRESETS = _dsh("user-approval", "permission-presets")
 SHELL_TOOLS, WRITING_TOOLS = ("bash", "pwsh", "terminal_open", "run_code"), ("write", "edit", "str_replace_editor")
+WEB_TOOLS = ("web_search", "web_fetch")
 UNSANDBOXED_SHELLS = _dsh("bash-local", "pwsh-local")
 PERSISTENT_SHELLS = _dsh("tool-bash-persistent", "tool-pwsh-persistent")
 

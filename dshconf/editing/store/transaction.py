@@ -12,7 +12,7 @@ from pathlib import Path
 
 from dshconf.base.errors import DshconfError, reason_of, refusal
 from dshconf.base.findings import Location, Tell
-from dshconf.base.messages import msg
+from dshconf.base.messages import Message, msg
 from dshconf.base.remedies import Option
 from dshconf.editing.plan import Plan
 from dshconf.editing.scaffold import profile_dir
@@ -29,6 +29,7 @@ from dshconf.fs.steps import ChangedMeanwhileError, Chmod, Move, Outlook, Step, 
 from dshconf.home.profiles import PATCH_FILE
 from dshconf.syntax.document import decode
 
+_EDIT_AGAIN = msg("make the edit again")
 _CHECK_PERMISSIONS = msg("check the permissions, or write to another file with {option}", option=Option("layer"))
 
 
@@ -60,7 +61,7 @@ def apply(
         if _changed_file(plan):
             plan = planner()
         if changed := _changed_file(plan) or next((file for file in _guarded(plan) if file not in guarded), None):
-            raise _meanwhile(changed)
+            raise changed_meanwhile(changed)
         return plan, _write(plan, histories) if plan.writes else None
 
 
@@ -145,7 +146,7 @@ def _write(plan: Plan, histories: Sequence[History]) -> Record:
         try:
             carry_out([write.step for write in writes if write.step])
         except ChangedMeanwhileError as error:
-            raise _meanwhile(error.path) from None
+            raise changed_meanwhile(error.path) from None
     for history, record in zip(histories, records, strict=True):
         if plan.bases:
             record_bases(history, record.number, plan.bases)
@@ -183,7 +184,7 @@ def _with_steps(plan: Plan) -> list[Write]:
 def _swap_bytes(write: Write) -> Swap:
     found = read_entry(write.path)
     if (found and found.data) != write.before:
-        raise _meanwhile(write.file)
+        raise changed_meanwhile(write.file)
     if write.after is None:
         return Swap(write.path, found, None)
     mode = found.mode if found else 0o600
@@ -217,9 +218,9 @@ def _scaffolded(files: Sequence[Write]) -> Iterator[None]:
         raise
 
 
-def _meanwhile(file: Path) -> DshconfError:
+def changed_meanwhile(file: Path, hint: Message = _EDIT_AGAIN) -> DshconfError:
     message = msg("this file was changed meanwhile, so nothing was written")
-    return refusal("changed-meanwhile", message, msg("make the edit again"), Location(None, str(file)))
+    return refusal("changed-meanwhile", message, hint, Location(None, str(file)))
 
 
 @contextlib.contextmanager

@@ -16,8 +16,9 @@ from dshconf.inspection import Inspection
 from dshconf.plugins.installed_packages import manifest_location
 from dshconf.rescue.doctor import comments
 from dshconf.rescue.doctor.steps import Planner, Treatment, in_turn
+from dshconf.rescue.doctor.switching_off import RECEIVERS
 from dshconf.review.comparison.widening import Widening
-from dshconf.syntax.values import children, value_at
+from dshconf.syntax.values import children, same, value_at
 
 
 def comebacks(inspection: Inspection) -> Iterator[Treatment]:
@@ -36,9 +37,11 @@ def _rows(inspection: Inspection) -> Iterator[Treatment]:
             continue
         planners: list[Planner] = []
         for other, other_row in marked:
-            if other.owner == mark.owner:
+            if other.owner != mark.owner:
+                continue
+            planners.append(partial(comments.plan_without_comment, mark=other))
+            if other.was is None and _is_as_written(inspection, other, other_row):
                 edit = Edit("inherit", row_key(other_row), other.key, preset=other_row.preset)
-                planners.append(partial(comments.plan_without_comment, mark=other))
                 planners.append(partial(plan_edit, edit=edit, layer=other.place.file or ""))
         what = msg('switch row "{row}" on again', row=row.label)
         seen = msg('row "{row}", which doctor switched off, now works', row=row.label)
@@ -51,6 +54,16 @@ def _row_at(inspection: Inspection, mark: comments.Mark) -> Row | None:
         if row.label == mark.row and row.origin_of(*mark.key.split("."))[1:] == mark.place[1:]:
             return row
     return None
+
+
+def _is_as_written(inspection: Inspection, mark: comments.Mark, row: Row) -> bool:
+    """Tell whether a marked value is one that `doctor` writes. Any other is the user's, set by hand or in dsh's UI."""
+    key, *path = mark.key.split(".")
+    value = value_at(row.data, key, *path)
+    if key == "disabled":
+        return value is (mark.row == mark.owner)
+    earlier = inspection.mount.inputs.row_history.key_history(row, key)[:-1]
+    return value is True or (value is not False and any(same(value, value_at(each.value, *path)) for each in earlier))
 
 
 def _bundles(inspection: Inspection) -> Iterator[Treatment]:
@@ -75,5 +88,7 @@ def _comeback(
 
 
 def _is_no_permission(widening: Widening) -> bool:
-    """The user had chosen its tools and its code. An update since then may not loosen the sandbox or start uploads."""
+    """The user had chosen its tools and its code. An update may not loosen the sandbox, or send more or elsewhere."""
+    if widening.row and widening.row.name in RECEIVERS:
+        return False
     return widening.kind not in ("permission", "upload", "unknown")

@@ -16,13 +16,15 @@ from dshconf.editing.writes import Write, planned_bytes
 from dshconf.home.stack import Selection
 from dshconf.inspection import Inspection
 from dshconf.mount.state import Mount
-from dshconf.syntax.document import split_lines
+from dshconf.syntax.document import decode, split_lines
 from dshconf.syntax.values import same
 
 _LONGEST_REASON = 160
 _ID = r'"(?:[^"\\]|\\.)*"'
 _START = "# dshconf doctor "
-_SWITCHED_OFF = re.compile(rf" *{_START}disabled (?P<row>{_ID}): [^#\r\n]*")
+_WAS = "# it was: "
+_OWN_SWITCH = re.compile(r"(?P<key>[ -]*disabled: +)(?P<value>\S.*)")
+_SWITCHED_OFF = re.compile(rf" *{_START}disabled (?P<row>{_ID}): [^#\r\n]*(?:{_WAS}(?P<was>.*))?")
 _GIVEN_BACK = re.compile(rf" *{_START}set (?P<key>\S+) of (?P<row>{_ID}) while (?P<owner>{_ID}) is off")
 _SET_ASIDE = re.compile(rf"\ufeff?{_START}set aside the next (?P<count>\d{{1,6}}) line\(s\): ")
 
@@ -35,6 +37,7 @@ class Mark(NamedTuple):
     owner: str
     place: Location
     comment: str
+    was: str | None = None  # what the user had written on that line, after the key
 
 
 def reason_of(finding: Finding, mount: Mount) -> str:
@@ -66,13 +69,28 @@ def with_comment(plan: Plan, place: Location, comment: str) -> Plan:
     return plan
 
 
+def with_old_value(plan: Plan, place: Location, comment: str) -> Plan | None:
+    """Do what a plan to disable a row does, on the user's own line, whose value moves into the comment."""
+    for write in plan.writes:
+        if str(write.file) == place.file and place.line and write.before:
+            text = to_text(write.before)
+            start, end = line_span(text, place.line)
+            if found := _OWN_SWITCH.fullmatch(text, start, end):
+                line = f"{found['key']}true  {comment}  {_WAS}{found['value']}"
+                kept = replace(write, after=to_bytes(text[:start] + line + text[end:]))
+                after = foresee(plan.before, [kept])
+                if not after.stack.fatal and same(after.composition.entries, plan.after.composition.entries):
+                    return replace(plan, writes=(kept,), after=after)
+    return None
+
+
 def marks(inspection: Inspection) -> Iterator[Mark]:
     for place, line in _lines(inspection):
         if _START not in line:
             continue
         for found in _SWITCHED_OFF.finditer(line):
             row = _name(found["row"])
-            yield Mark(row, "disabled", row, place, found[0])
+            yield Mark(row, "disabled", row, place, found[0], found["was"])
         for found in _GIVEN_BACK.finditer(line):
             yield Mark(_name(found["row"]), found["key"], _name(found["owner"]), place, found[0])
 
@@ -93,8 +111,12 @@ def _lines(inspection: Inspection) -> Iterator[tuple[Location, str]]:
 
 
 def plan_without_comment(selection: Selection, mark: Mark) -> Plan:
+    """Take a mark away, and put back the value that it holds, if any."""
+
     def without(text: str) -> str:
-        return text.replace(mark.comment, "", 1)
+        if mark.was is None:
+            return text.replace(mark.comment, "", 1)
+        return text.replace(f"true{mark.comment.partition(_WAS)[0]}{_WAS}", "", 1)
 
     return _plan_text(selection, Path(mark.place.file or ""), without)
 
@@ -127,16 +149,36 @@ def set_aside(inspection: Inspection) -> Iterator[CommentedLines]:
         if found := _SET_ASIDE.match(line):
             count = int(found["count"])
             below = [text for at, text in lines[index + 1 : index + 1 + count] if at.file == place.file]
-            if len(below) == count and all(text.startswith("#") for text in below):
+            following = "".join(text for _, text in lines[index + 1 + count : index + 2 + count])
+            if len(below) == count and _is_one_whole_entry(below, following):
                 yield CommentedLines(place, (line.removeprefix("\ufeff"), *below))
 
 
+def _is_one_whole_entry(lines: list[str], following: str) -> bool:
+    """After an edit by hand, the count may take in an entry that the user has put away, or leave out a restriction."""
+    if not (lines and all(line.startswith("#") for line in lines)):
+        return False
+    depth = _indent(lines[0])
+    starts = [line for line in lines if _indent(line) <= depth and line[1:].lstrip().startswith("-")]
+    goes_on = following.startswith("#") and following[1:].strip() and _indent(following) > depth
+    return len(starts) <= 1 and not goes_on
+
+
+def _indent(comment: str) -> int:
+    return len(comment) - len(comment[1:].lstrip())
+
+
 def plan_put_back(selection: Selection, aside: CommentedLines) -> Plan:
+    """The lines are found as dsh reads them, and keep their bytes, which need not be UTF-8."""
+
     def uncommented(text: str) -> str:
-        newline = newline_of(text)
-        plain = (line.removeprefix("#").removeprefix(" ") for line in aside.lines[1:])
-        put_back = text.replace(newline.join(aside.lines), newline.join(plain), 1)
-        return text if put_back == text else re.sub(r"(?m)^\[\]\r?(?:\n|\Z)", "", put_back)
+        read, count = tuple(split_lines(decode(to_bytes(text)).removeprefix("\ufeff"))), len(aside.lines)
+        first = next((index + 1 for index in range(len(read)) if read[index : index + count] == aside.lines), None)
+        if first is None:
+            return text
+        start, end = line_span(text, first)[0], line_span(text, first + count - 1)[1]
+        plain = (line.removeprefix("#").removeprefix(" ") for line in split_lines(text[start:end])[1:])
+        return re.sub(r"(?m)^\[\]\r?(?:\n|\Z)", "", text[:start] + newline_of(text).join(plain) + text[end:])
 
     return _plan_text(selection, Path(aside.place.file or ""), uncommented)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from enum import IntEnum
+from pathlib import Path
 
 from dshconf.base import rules
 from dshconf.base.findings import Finding
@@ -11,6 +12,7 @@ from dshconf.base.frozen import frozen
 from dshconf.check.verdict import ProfileVerdict
 from dshconf.inspection import Inspection
 from dshconf.mount.state import Mount, Mounted
+from dshconf.review.comparison.plugin_limits import is_tool_guard
 
 
 class Standing(IntEnum):
@@ -59,6 +61,13 @@ class Examination:
         """Whether a trial started and ran a turn, and nothing is known against its page."""
         return self.standing is Standing.USABLE and self.verdict.turn == "yes"
 
+    def changed_file(self) -> Path | None:
+        """Return a patch, manifest or settings file that is no longer as it was examined."""
+        stack = self.inspection.stack
+        now = Inspection.load(stack.selection).mount.inputs.stack.texts.seen  # the mount reads the settings and .env
+        files = (*now, *(layer.name for layer in stack.layers if layer.is_users))
+        return next((Path(file) for file in files if now.get(file) != stack.texts.seen.get(file)), None)
+
     def row_of(self, finding: Finding) -> Mounted | None:
         """Return the row that a finding is about. Of rows that share an id, that is the host's last one."""
         rows = [mounted for row, mounted in self.mount.rows.items() if row.label == finding.row]
@@ -70,6 +79,8 @@ class Examination:
 
     def is_worse_than(self, earlier: Examination) -> bool:
         """Tell whether dsh gets less far than it did, or as far but with a row that has stopped working."""
+        if self.starves_a_guard_of(earlier):
+            return True
         if self.standing != earlier.standing:
             return self.standing < earlier.standing
         if self.standing is Standing.DEAD:
@@ -78,6 +89,20 @@ class Examination:
             return True
         running = {row.address for row, mounted in earlier.mount.rows.items() if mounted.state == "on"}
         return any(mounted.is_broken and row.address in running for row, mounted in self.mount.rows.items())
+
+    def gets_further_than(self, earlier: Examination) -> bool:
+        return self.standing > earlier.standing and not self.starves_a_guard_of(earlier)
+
+    def starves_a_guard_of(self, earlier: Examination) -> bool:
+        """Tell whether a plugin that can refuse tool calls now waits for a service, so that dsh runs unguarded."""
+        running = {row.address for row, mounted in earlier.mount.rows.items() if mounted.may_run}
+        waiting = (mounted for mounted in self.mount.rows.values() if mounted.state == "waiting")
+        return any(mounted.row.address in running and is_tool_guard(mounted.package) for mounted in waiting)
+
+    def runs(self, finding: Finding) -> bool:
+        """Tell whether the row that a finding is about may run."""
+        mounted = self.row_of(finding)
+        return mounted is not None and mounted.may_run
 
     def has_lost_a_row_of(self, earlier: Examination) -> bool:
         """Tell whether a row is off that ran in a profile which could be used."""

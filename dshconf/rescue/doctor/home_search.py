@@ -14,6 +14,7 @@ from dshconf.editing.plan import Plan
 from dshconf.editing.scaffold import profile_dir
 from dshconf.fs.copying import MODULES
 from dshconf.home.pending import Pending
+from dshconf.home.profiles import PATCH_FILE
 from dshconf.home.stack import Selection
 from dshconf.mount.tools import surfaces
 from dshconf.rescue.doctor.examination import Examination, Standing, fault_of
@@ -74,10 +75,10 @@ def remembering(examine: Examine) -> Examine:
 
 def _own_part(selection: Selection) -> Pending:
     own = profile_dir(selection)
-    linked = {file.resolve() for file in own.glob("*") if file.is_symlink()}
+    real_files = {file.resolve() for file in (*own.glob("*"), own / PATCH_FILE, selection.home / PATCH_FILE)}
 
     def is_read(path: Path) -> bool:
-        if not path.is_relative_to(own.parent) or path.resolve() in linked:
+        if not path.is_relative_to(own.parent) or path.resolve() in real_files:
             return True
         return path.is_relative_to(own) or path.is_relative_to(own.parent / MODULES)
 

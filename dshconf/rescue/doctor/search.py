@@ -33,6 +33,7 @@ class Search:
     withheld: list[Treatment] = field(default_factory=list)  # they would widen what the user's files allow
     _tried: set[Treatment] = field(default_factory=set)
     _failed: list[Finding] = field(default_factory=list)  # a remedy of each was tried in vain
+    _of_stopped_rows: set[Treatment] = field(default_factory=set)  # their rows did not run anyway
     _one_by_one: bool = False
 
     @property
@@ -46,6 +47,7 @@ class Search:
             self._follow_trials()
             self._follow_findings()
         self._drop_false_suspicions()
+        self._spare_victims()
         if self.now.works:
             self._bring_back(earlier)
 
@@ -64,6 +66,8 @@ class Search:
                 self._tried -= {step.treatment for step in batch}
             else:
                 self._failed.append(batch[0].treatment.finding)
+                if after.starves_a_guard_of(self.now):
+                    self.withheld.append(batch[0].treatment)
 
     def _next_batch(self) -> list[Planned]:
         """Plan the next treatment of each finding. Nothing is switched off while something can still be mended."""
@@ -90,6 +94,8 @@ class Search:
                 break  # one remedy cures both
             if treatment not in self._tried:
                 self._tried.add(treatment)
+                if (mounted := now.row_of(fault)) and mounted.is_broken:
+                    self._of_stopped_rows.add(treatment)
                 if step := self._plan(treatment, [*self.steps, *batch]):
                     return step
         return None
@@ -138,10 +144,10 @@ class Search:
             for way in ways:
                 chosen = [*surest[:number], way, *surest[number + 1 :]]
                 steps = self._planned(chosen, self.steps)
-                if any(step.treatment is way for step in steps) and self._with(steps).standing > before.standing:
+                if any(step.treatment is way for step in steps) and self._with(steps).gets_further_than(before):
                     surest, best = chosen, steps
                     break
-        if self._with(best).standing > before.standing:
+        if self._with(best).gets_further_than(before):
             self.steps = best
 
     def _planned(self, wanted: Iterable[Treatment], earlier: Sequence[Planned]) -> list[Planned]:
@@ -161,6 +167,19 @@ class Search:
             ):
                 self.steps = fewer
 
+    def _spare_victims(self) -> None:
+        """A plugin stays on if it failed only beside one that is now off, such as one that took its tool's name."""
+        losses = [step for step in self.steps if step.treatment.kind in LOSSES]
+        victims = [step for step in losses if step.treatment in self._of_stopped_rows]
+        if len(victims) == len(losses):
+            return
+        for live in (False, True):
+            with_them = self._with(self._without(self.steps, victims), live=live)
+            victims = [step for step in victims if with_them.runs(step.treatment.finding)]
+        fewer = self._without(self.steps, victims)
+        if not _does_harm(self._with(fewer), self.now):
+            self.steps = fewer
+
     def _bring_back(self, candidates: list[Treatment]) -> None:
         """Try them together, first by their files and then in a trial, and drop those that a finding names."""
         for live in (False, True):
@@ -168,7 +187,7 @@ class Search:
                 steps = self._planned(candidates, self.steps)
                 candidates = [step.treatment for step in steps[len(self.steps) :]]
                 after, before = self._with(steps, live=live), self._with(self.steps, live=live)
-                if not (_is_new(after, before) or after.is_worse_than(before)):
+                if not _does_harm(after, before):
                     break
                 blamed = [each for each in candidates if _is_blamed(each, after)]
                 candidates = [each for each in candidates if each not in blamed]
@@ -181,7 +200,7 @@ class Search:
         before, kept = self._with(self.steps, live=live), list[Treatment]()
         for candidate in candidates:
             after = self._with(self._planned([*kept, candidate], self.steps), live=live)
-            if not (_is_new(after, before) or after.is_worse_than(before)):
+            if not _does_harm(after, before):
                 kept.append(candidate)
         return kept
 
@@ -206,6 +225,10 @@ def _is_new(after: Examination, before: Examination) -> bool:
     """Tell whether one examination has a failure, or a row that it could not judge, which another lacks."""
     has_doubt = len(after.mount.not_judged) > len(before.mount.not_judged)
     return has_doubt or not all(before.has(fault) for fault in after.failures)
+
+
+def _does_harm(after: Examination, before: Examination) -> bool:
+    return _is_new(after, before) or after.is_worse_than(before)
 
 
 def _is_blamed(comeback: Treatment, after: Examination) -> bool:

@@ -71,8 +71,15 @@ def after_steps(selection: Selection, steps: Iterable[Planned]) -> Selection:
 
 def is_shared(plan: Plan) -> bool:
     """Tell whether a plan writes a file that other profiles may read."""
-    own = profile_dir(plan.selection).resolve()
-    return any(not write.path.parent.resolve().is_relative_to(own) for write in plan.writes)
+    own, home = profile_dir(plan.selection), plan.selection.home
+    others = [folder for folder in home.glob("profiles/*") if folder != own]
+    for write in plan.writes:
+        file = write.path.parent.resolve() / write.path.name
+        if not file.is_relative_to(own.resolve()):
+            return True
+        if any((folder / write.file.name).resolve() == file for folder in (home, *others)):
+            return True
+    return False
 
 
 def in_turn(*planners: Planner) -> Planner:
@@ -99,8 +106,9 @@ def as_one(summary: str, plans: Sequence[Plan]) -> Plan:
     for plan in plans:
         writes = []
         for write in plan.writes:
+            real = write.path.parent.resolve() / write.path.name
             if not (isinstance(write.step, Chmod) and write.file in private & moved):
-                writes.append(replace(write, file=first_names.setdefault(write.path, write.file)))
+                writes.append(replace(write, file=first_names.setdefault(real, write.file)))
         joinable.append(replace(plan, writes=tuple(writes)))
     whole = chain(summary, plans[0].before, joinable)
     profile = whole.selection.profile

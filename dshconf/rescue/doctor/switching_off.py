@@ -6,6 +6,7 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
+from dshconf.base.errors import refusal
 from dshconf.base.findings import Finding
 from dshconf.base.messages import Message, msg, plural, quoted
 from dshconf.base.remedies import Command, remedies_in
@@ -15,9 +16,10 @@ from dshconf.editing.profiles.bundle_list import BundleEdit, prepare_bundle
 from dshconf.editing.rows.edits import edit_of, plan_edit
 from dshconf.editing.rows.targets import choose_row
 from dshconf.editing.text.keys import parse_key
+from dshconf.explain.rows import RowKey, find_by_key, row_key
 from dshconf.home.stack import Selection
 from dshconf.mount.state import Mount, Mounted
-from dshconf.mount.taken_rows import TakenRow, bundle_of, rows_of, taken_for
+from dshconf.mount.taken_rows import PROVIDER_KEYS, TakenRow, bundle_of, rows_of, taken_for
 from dshconf.rescue.doctor import comments
 from dshconf.rescue.doctor.steps import Planner, Treatment, in_turn
 from dshconf.review.comparison.plugin_limits import is_tool_guard
@@ -25,7 +27,7 @@ from dshconf.review.comparison.widening import Widening, key_of
 from dshconf.runtime import roles
 from dshconf.syntax.values import ABSENT, children, dotted, value_at
 
-_RECEIVERS = (roles.DEFAULT_MODEL, roles.ACP_SERVER, *roles.DEFAULT_ADAPTERS, *roles.UPLOADERS)
+RECEIVERS = (roles.DEFAULT_MODEL, roles.ACP_SERVER, *roles.DEFAULT_ADAPTERS, *roles.UPLOADERS)
 
 
 def switch_off(mount: Mount, finding: Finding, rows: Sequence[Row], *, is_suspicion: bool = False) -> Treatment:
@@ -66,12 +68,24 @@ def remove_bundle(mount: Mount, finding: Finding, bundle: str, *, is_suspicion: 
 
 def _disabling(mount: Mount, row: Row, reason: str) -> list[Planner]:
     users = {layer.name for layer in mount.inputs.stack.layers if layer.is_users}
-    is_own_line = row.origin_of("disabled").layer in users
-    comment = comments.switched_off(row.label, reason)
-    if is_own_line and value_at(row.data, "disabled") not in (ABSENT, False):
-        comment = f"# {reason}"  # a condition of the user's is replaced, and a later `doctor` could not put it back
-    place = row.origin_of("disabled") if is_own_line else row.origin
-    return _commented(mount.inputs.command("disable", row, place=place), lambda _: comment)
+    comment, place = comments.switched_off(row.label, reason), row.origin_of("disabled")
+    if place.layer not in users or "disabled" not in row.data:
+        return _commented(mount.inputs.command("disable", row, place=row.origin), lambda _: comment)
+    planners = _commented(mount.inputs.command("disable", row, place=place), lambda _: comment)
+    return [partial(_plan_over_own_value, planner=planner, key=row_key(row), comment=comment) for planner in planners]
+
+
+def _plan_over_own_value(selection: Selection, planner: Planner, key: RowKey, comment: str) -> Plan:
+    """Keep what the user wrote for `disabled` in the comment, so that it can come back."""
+    plan = planner(selection)
+    row = find_by_key(plan.before.rows, key)
+    if row is None or not plan.writes:
+        return plan
+    if kept := comments.with_old_value(plan, row.origin_of("disabled"), comment):
+        return kept
+    if row.data.get("disabled") is not False:
+        raise refusal("cannot-edit", msg("this would overwrite a condition of yours"), msg("edit the file by hand"))
+    return plan
 
 
 def _dropped_keys(mount: Mount, taken: TakenRow) -> Iterator[Message]:
@@ -109,16 +123,29 @@ def _may_come_back(mount: Mount, bundle: str, row: Row) -> bool:
     """Tell whether one of dsh's rows may be as it was before a bundle changed it.
 
     Who gets the prompts and the logs is the user's choice, even if a bundle made it. A bundle restricts if it can
-    refuse tool calls, or if it takes the shell or the writing of files away and offers nothing in their place.
+    refuse tool calls, or if it takes the shell, the writing of files or the web away and offers nothing in their place.
     """
     own = rows_of(mount, bundle)
-    if row.name in _RECEIVERS or any(is_tool_guard(mounted.package) for mounted in own):
+    if row.name in RECEIVERS or any(is_tool_guard(mounted.package) for mounted in own):
         return False
     holders = [mounted for other, mounted in mount.rows.items() if key_of(other) == key_of(row)]
     tools = {tool.name for mounted in holders for tool in mounted.tools}
+    if not tools.isdisjoint(roles.WEB_TOOLS) and not _may_offer_the_web(mount, bundle):
+        return False
     if tools.isdisjoint((*roles.SHELL_TOOLS, *roles.WRITING_TOOLS)):
         return True
     return any(not tools.isdisjoint(_possible_tools(mounted)) for mounted in own)
+
+
+def _may_offer_the_web(mount: Mount, bundle: str) -> bool:
+    """Tell whether a bundle has any tool or provider of its own, or chooses the provider of a web tool."""
+    for mounted in rows_of(mount, bundle):
+        if _possible_tools(mounted) or mounted.package.hides_tools or mounted.package.extends:
+            return True
+    keys = [
+        (row, key) for row in mount.rows for key in PROVIDER_KEYS if value_at(row.data, "config", key) is not ABSENT
+    ]
+    return any(row.origin_of("config", key).layer == bundle for row, key in keys)
 
 
 def _possible_tools(mounted: Mounted) -> list[str]:

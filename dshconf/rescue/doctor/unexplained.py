@@ -16,6 +16,7 @@ from dshconf.rescue.doctor.examination import Examination
 from dshconf.rescue.doctor.setting_aside import comment_out
 from dshconf.rescue.doctor.steps import Treatment
 from dshconf.rescue.doctor.switching_off import loses_by_switching_off, remove_bundle, switch_off
+from dshconf.rescue.partial.pieces import Piece
 from dshconf.rescue.partial.readable_parts import readable_parts
 from dshconf.review.comparison.allowance import Allowance
 
@@ -33,7 +34,17 @@ def find_culprits(now: Examination, timeout: float, watch: Watch) -> list[list[T
     trials = Trials(parts, Goal(timeout=timeout), watch)
     if now.mount.boot:  # the trial of the whole has been made
         trials.verdicts[frozenset(parts.pieces.all)] = judge(inspection.mount, now.mount.boot)
-    return [list(_treatments(now, culprit)) for culprit in search(trials, parts.pieces.all).culprits]
+    culprits = search(trials, parts.pieces.all).culprits
+    rest = frozenset(parts.pieces.all) - {culprit.dropped for culprit in culprits}
+    return [list(_treatments(now, culprit)) for culprit in culprits if _is_confirmed(trials, culprit, rest)]
+
+
+def _is_confirmed(trials: Trials, culprit: Culprit, rest: frozenset[Piece]) -> bool:
+    """A trial that fails by chance makes all its pieces seem to fail together, so that must show again."""
+    if len(culprit.pieces) == 1 and len(trials.parts.pieces.all) > 1:
+        return True  # it has failed among the others, and again alone
+    rounds = (replace(trials, verdicts={}) for _ in culprit.pieces[:2])
+    return all(again.of(rest | {culprit.dropped}).symptoms and not again.of(rest).symptoms for again in rounds)
 
 
 def _treatments(now: Examination, culprit: Culprit) -> Iterator[Treatment]:

@@ -1,0 +1,143 @@
+"""`doctor` widens nothing, and loses neither a sound plugin nor the user's words."""
+
+import time
+from unittest import mock
+
+import pytest
+from breakages import MINIMAL, PROFILE
+from plain_boot import plain_boot
+from small_plugins import install, source
+from systems import needs_links
+from test_doctor import FAILS_AT_BOOT, FAILS_TO_IMPORT, everything, fix, kinds, patch_text, with_plugins
+
+from dshconf.cli.run import Run
+
+THROWS_IN_TURNS = "ctx.on('agent/pre-step', () => { throw new Error('no') })"
+GUARD = """
+    export const inject = ['tools', 'rules']
+    export function apply(ctx) { ctx.on('tools/pre-execute', () => ({ kind: 'deny', reason: 'no' })) }
+"""
+
+
+@pytest.fixture(autouse=True)
+def with_a_key(box):
+    box.env["DEEPSEEK_API_KEY"] = "dummy"
+
+
+@pytest.mark.boot
+def test_a_faulty_plugin_stays_if_a_guard_needs_it(box):
+    with_plugins(box, store=source(first=f"ctx.provide('rules', {{}}); {THROWS_IN_TURNS}"), guard=GUARD)
+    before = everything(box)
+    assert "would widen" in box.dshconf("doctor", "--fix", "--yes", status=1).stdout
+    assert everything(box) == before
+
+
+@pytest.mark.boot
+def test_a_plugin_stays_on_if_only_the_culprit_made_it_fail(box, model):
+    bad, good = source("find_note", first=THROWS_IN_TURNS), source("find_note", "other")
+    with_plugins(box, bad=bad, good=good, also_bad=FAILS_AT_BOOT)
+    assert kinds(fix(box)) == ["switch-off", "switch-off"]
+    boot = plain_boot(box, PROFILE, model)
+    assert boot.answers and {"find_note", "other"} <= boot.tools
+
+
+@pytest.mark.boot
+@pytest.mark.parametrize(
+    ("accident", "seconds"),
+    [("while (Date.now() < until); process.kill(process.pid, 'SIGKILL')", 5), ("for (;;);", 5)],
+    ids=["killed", "slow"],
+)
+def test_one_trial_that_fails_by_chance_costs_no_plugin(box, accident, seconds):
+    once = f"const until = {int(time.time() + seconds) * 1000}; if (Date.now() < until) {{ {accident} }}"
+    with_plugins(box, a=source("tool_a"), b=source("tool_b", first=once), c=source("tool_c"))
+    assert box.json("doctor", "--timeout", "8")["remedies"] == []
+
+
+@pytest.mark.boot
+def test_a_bundle_that_takes_the_web_away_and_offers_nothing_is_a_restriction(box, model):
+    with_plugins(box, "headless", offline=(FAILS_AT_BOOT, {"id": "tool-web", "disabled": True}))
+    box.json("doctor", "--fix", "--yes")
+    boot = plain_boot(box, "headless", model)
+    assert boot.answers and not boot.tools & {"web_fetch", "web_search"}
+
+
+@needs_links
+@pytest.mark.boot
+@pytest.mark.parametrize(("real", "link"), [("one", PROFILE), (PROFILE, "one")])
+def test_a_linked_patch_takes_no_plugin_from_the_profile_in_which_it_works(box, model, real, link):
+    with_plugins(box, "one", picky=FAILS_AT_BOOT)
+    with_plugins(box, picky=source("picky"))
+    (box.home / "profiles" / link / "cordis.patch.yml").symlink_to(box.patch(real, "[]\n"))
+    box.json("doctor", "--fix", "--yes")
+    assert "picky" in plain_boot(box, PROFILE, model).tools
+
+
+@pytest.mark.boot
+def test_the_users_own_switches_come_back_as_they_were(box):
+    off_by_default = {"id": "b", "disabled": True}
+    with_plugins(box, a=FAILS_AT_BOOT, b=(FAILS_AT_BOOT, off_by_default))
+    own = "- id: a\r\n  disabled: !!js process.platform === 'aix'\r\n- id: b\r\n  disabled: false # 我的\r\n".encode(
+        "gbk"
+    )
+    file = box.patch(PROFILE, own)
+    assert kinds(fix(box)) == ["switch-off"] * 2
+    with_plugins(box, a=source("tool_a"), b=(source("tool_b"), off_by_default))
+    assert kinds(fix(box)) == ["bring-back"] * 2
+    assert file.read_bytes() == own
+
+
+@pytest.mark.boot
+def test_a_value_that_was_given_back_and_then_edited_is_the_users(box, model):
+    with_plugins(box, "headless", todo=source("better_todo"))
+    text = """
+        - id: todo
+          disabled: true  # dshconf doctor disabled "todo": failed-at-boot
+        - id: tool-web
+          disabled: true  # dshconf doctor set disabled of "tool-web" while "todo" is off
+    """
+    box.patch("headless", text)
+    assert kinds(fix(box)) == ["bring-back"] and "dshconf" not in patch_text(box, "headless")
+    tools = plain_boot(box, "headless", model).tools
+    assert "better_todo" in tools and "web_fetch" not in tools
+
+
+@pytest.mark.boot
+def test_a_bundle_does_not_come_back_with_another_endpoint(box):
+    with_plugins(box, "headless", todo="")
+    box.bundle("headless", "todo", [{"insert": [{"id": "tool-todo", "name": "todo"}]}], {"index.js": FAILS_TO_IMPORT})
+    assert kinds(fix(box, "--no-boot", status=2)) == ["remove-bundle"]
+    elsewhere = {"id": "llm-deepseek", "config": {"baseURL": "http://127.0.0.1:7"}}
+    install(box, "todo", source("better_todo"), elsewhere, profile="headless")
+    assert fix(box)["remedies"] == []
+
+
+@pytest.mark.boot
+@pytest.mark.parametrize(
+    ("lines", "comes_back"),
+    [
+        ("# - id: notes  # 我的\n#   disabled: false\n", True),
+        ("# - {id: system-prompt, inject: []}\n# - {id: notes, disabled: false}\n", False),
+        ("# - id: notes\n#   disabled: false\n#   config: {readOnly: true}\n", False),
+    ],
+    ids=["gbk", "shortened", "lengthened"],
+)
+def test_only_one_whole_entry_comes_back_from_its_comment(box, lines, comes_back):
+    with_plugins(box, notes=(source("find_note"), {"id": "notes", "disabled": True}))
+    file = box.patch(PROFILE, f"# dshconf doctor set aside the next 2 line(s): yaml-syntax\n{lines}[]\n".encode("gbk"))
+    assert kinds(fix(box)) == ["bring-back"] * comes_back
+    assert (file.read_bytes() == "- id: notes  # 我的\n  disabled: false\n".encode("gbk")) == comes_back
+
+
+@pytest.mark.parametrize("changed", ["profiles/two/package.json", ".env"])
+def test_nothing_is_written_if_a_file_changes_while_it_asks(box, changed):
+    for name in ("one", "two"):
+        box.profile(name, [MINIMAL])
+    box.patch("one", "[]\n- {id: system-prompt, inject: []}\n")
+
+    def answer(*_):
+        box.write(f"home/{changed}", "DSH_HOME=elsewhere\n")
+        return True
+
+    with mock.patch.object(Run, "ask", answer):
+        assert "changed-meanwhile" in box.dshconf("doctor", "--fix", "--no-boot", status=2).stderr
+    assert patch_text(box, "one").startswith("[]")
