@@ -61,6 +61,23 @@ def test_a_bundle_that_takes_the_web_away_and_offers_nothing_is_a_restriction(bo
     assert boot.answers and not boot.tools & {"web_fetch", "web_search"}
 
 
+@pytest.mark.parametrize(
+    ("row", "code", "is_given_back"),
+    [
+        ("bash-sandbox", "", False),
+        ("web", "", False),
+        ("web-fetch-http", "", False),
+        ("bash-sandbox", "ctx.provide('shell', {})", True),
+        ("web-fetch-http", "ctx.web.registerFetchProvider({})", True),
+    ],
+)
+def test_so_is_one_that_takes_their_provider_away(box, row, code, is_given_back):
+    faulty = f"import {{ gone }} from '@deepseek-ai/dsh-tools'\nexport function apply(ctx) {{ gone(); {code} }}"
+    with_plugins(box, "headless", taker=(faulty, {"id": row, "disabled": True}))
+    assert kinds(box.json("doctor", "--fix", "--yes", "--no-boot")) == ["switch-off"]
+    assert (f"id: {row}\n" in patch_text(box, "headless")) == is_given_back
+
+
 @needs_links
 @pytest.mark.boot
 @pytest.mark.parametrize(("real", "link"), [("one", PROFILE), (PROFILE, "one")])

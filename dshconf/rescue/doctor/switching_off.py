@@ -27,6 +27,7 @@ from dshconf.review.comparison.widening import Widening, key_of
 from dshconf.runtime import roles
 from dshconf.syntax.values import ABSENT, children, dotted, value_at
 
+_WEB_PROVIDERS = ("search provider", "fetch provider")
 RECEIVERS = (roles.DEFAULT_MODEL, roles.ACP_SERVER, *roles.DEFAULT_ADAPTERS, *roles.UPLOADERS)
 
 
@@ -129,7 +130,12 @@ def _may_come_back(mount: Mount, bundle: str, row: Row) -> bool:
     if row.name in RECEIVERS or any(is_tool_guard(mounted.package) for mounted in own):
         return False
     holders = [mounted for other, mounted in mount.rows.items() if key_of(other) == key_of(row)]
-    tools = {tool.name for mounted in holders for tool in mounted.tools}
+    services = {provision.service for mounted in holders for provision in mounted.provides}
+    if any(_may_provide(mounted, service) for mounted in own for service in services):
+        services = set()  # the bundle stands in for them
+    tools = {tool.name for mounted in (*holders, *_users_of(mount, services)) for tool in mounted.tools}
+    if any(name.kind in _WEB_PROVIDERS for mounted in holders for name in mounted.names):
+        tools.update(roles.WEB_TOOLS)
     if not tools.isdisjoint(roles.WEB_TOOLS) and not _may_offer_the_web(mount, bundle):
         return False
     if tools.isdisjoint((*roles.SHELL_TOOLS, *roles.WRITING_TOOLS)):
@@ -137,15 +143,23 @@ def _may_come_back(mount: Mount, bundle: str, row: Row) -> bool:
     return any(not tools.isdisjoint(_possible_tools(mounted)) for mounted in own)
 
 
+def _may_provide(mounted: Mounted, service: str) -> bool:
+    return mounted.package.may_provide(service) or any(each.service == service for each in mounted.provides)
+
+
+def _users_of(mount: Mount, services: set[str]) -> list[Mounted]:
+    """List the rows that need these services, unless no agent runs without them, which is no way to restrict one."""
+    users = [mounted for mounted in mount.rows.values() if any(need.service in services for need in mounted.needs)]
+    return [] if any(mounted.row.name == roles.AGENT_LOOP for mounted in users) else users
+
+
 def _may_offer_the_web(mount: Mount, bundle: str) -> bool:
     """Tell whether a bundle has any tool or provider of its own, or chooses the provider of a web tool."""
     for mounted in rows_of(mount, bundle):
         if _possible_tools(mounted) or mounted.package.hides_tools or mounted.package.extends:
             return True
-    keys = [
-        (row, key) for row in mount.rows for key in PROVIDER_KEYS if value_at(row.data, "config", key) is not ABSENT
-    ]
-    return any(row.origin_of("config", key).layer == bundle for row, key in keys)
+    configs = (row.data.get("config") for row in mount.rows if row.origin_of("config").layer == bundle)
+    return any(value_at(config, key) is not ABSENT for config in configs for key in PROVIDER_KEYS)
 
 
 def _possible_tools(mounted: Mounted) -> list[str]:
