@@ -9,6 +9,8 @@ from dshconf.base.frozen import frozen
 from dshconf.base.messages import EMPTY, Message
 from dshconf.mount.page_report import ObservedPage, read_page
 
+PORT_TAKEN = "EADDRINUSE"
+
 # starting: its import or its `apply` had not finished when the boot was given up.
 State = Literal["active", "pending", "failed", "import-failed", "disabled", "starting"]
 
@@ -210,6 +212,11 @@ class Boot:
     def refused_hosts(self) -> tuple[str, ...]:
         """Each `host:port` that the boot was kept from reaching."""
         return tuple(dict.fromkeys(denial.target for denial in self.denials if denial.kind == "connection"))
+
+    @property
+    def met_a_taken_port(self) -> bool:
+        errors = [row.error or "" for row in self.observation.rows] if self.observation else []
+        return any(PORT_TAKEN in text for text in (self.stderr, *errors))
 
     @property
     def hung(self) -> bool:

@@ -124,6 +124,10 @@ class _Examiner:
         ]
         if name in self._refusals:
             notices.append(self._refusals[name])
+        if mount and mount.boot and mount.boot.met_a_taken_port:
+            message = msg("the trial met a port that is in use, and no plugin is switched off for that")
+            hint = msg("if dsh is running, stop it and run this again; if not, give the plugin another port")
+            notices.insert(0, notice("untested", message, hint))
         findings = with_fixes(inspection, checked.findings)
         seen = Examination(inspection, mount or inspection.mount, findings, checked.verdict, tuple(notices))
         return self._with_log(seen)

@@ -2,6 +2,7 @@
 
 import time
 from unittest import mock
+from urllib.parse import urlsplit
 
 import pytest
 from breakages import MINIMAL, PROFILE
@@ -76,6 +77,16 @@ def test_so_is_one_that_takes_their_provider_away(box, row, code, is_given_back)
     with_plugins(box, "headless", taker=(faulty, {"id": row, "disabled": True}))
     assert kinds(box.json("doctor", "--fix", "--yes", "--no-boot")) == ["switch-off"]
     assert (f"id: {row}\n" in patch_text(box, "headless")) == is_given_back
+
+
+@pytest.mark.boot
+@pytest.mark.parametrize("on_error", [".once('error', fail)", ""], ids=["fails", "crashes"])
+def test_a_plugin_stays_on_if_a_running_dsh_may_hold_its_port(box, model, on_error):
+    listens = f"net.createServer(){on_error}.listen({urlsplit(model.url).port}, '127.0.0.1', done)"
+    with_plugins(box, page=f"import net from 'net'\nexport const apply = () => new Promise((done, fail) => {listens})")
+    before = everything(box)
+    assert "stop it" in box.dshconf("doctor", "--fix", "--yes", status=1, DSHCONF_SEAL="guards").stdout
+    assert everything(box) == before
 
 
 @needs_links

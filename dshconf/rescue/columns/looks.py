@@ -23,7 +23,6 @@ T = TypeVar("T")
 # Yields each profile that it wants looked at, and is sent its mount. Only boots run in threads, and never this code.
 Inquiry: TypeAlias = Generator[Inspection, Mount, T]
 _TICK_SECONDS = 0.2
-_PORT_TAKEN = "EADDRINUSE"
 
 
 def by_files(inquiry: Inquiry[T]) -> T:
@@ -113,14 +112,9 @@ class SideBySide(Generic[T]):
     def _finish(self, wanted: _Wanted, boot: Boot) -> None:
         from dshconf.boot.probe import observed
 
-        if _met_a_taken_port(boot) and not wanted.alone and len(self.inquiries) > 1:
+        if boot.met_a_taken_port and not wanted.alone and len(self.inquiries) > 1:
             self._waiting.append(wanted._replace(alone=True))  # only one kind of seal gives a trial ports of its own
             return
         mount, notices = observed(wanted.inspection, boot, page=self.page)
         self.notices += notices
         self._go_on(wanted.number, mount)
-
-
-def _met_a_taken_port(boot: Boot) -> bool:
-    errors = [row.error or "" for row in boot.observation.rows] if boot.observation else []
-    return any(_PORT_TAKEN in text for text in (boot.stderr, *errors))

@@ -11,6 +11,8 @@ from dshconf.base.findings import Finding
 from dshconf.base.frozen import frozen
 from dshconf.check.verdict import ProfileVerdict
 from dshconf.inspection import Inspection
+from dshconf.mount.boot_report import PORT_TAKEN
+from dshconf.mount.observed import culprits_of
 from dshconf.mount.state import Mount, Mounted
 from dshconf.review.comparison.plugin_limits import is_tool_guard
 
@@ -98,6 +100,17 @@ class Examination:
         running = {row.address for row, mounted in earlier.mount.rows.items() if mounted.may_run}
         waiting = (mounted for mounted in self.mount.rows.values() if mounted.state == "waiting")
         return any(mounted.row.address in running and is_tool_guard(mounted.package) for mounted in waiting)
+
+    def may_only_lack_a_port(self, finding: Finding | None = None) -> bool:
+        """Tell whether the trial, or a finding's row, failed at a taken port. The user's running dsh may hold it."""
+        boot, culprits = self.mount.boot, culprits_of(self.mount)
+        if not (boot and boot.met_a_taken_port):
+            return False
+        if self.standing is Standing.DEAD or boot.status:
+            return True
+        if not (culprits and finding):
+            return False
+        return any(row.label == finding.row and PORT_TAKEN in (seen.error or "") for row, seen in culprits.seen.items())
 
     def runs(self, finding: Finding) -> bool:
         """Tell whether the row that a finding is about may run."""

@@ -88,7 +88,7 @@ class Search:
 
     def _next_step(self, now: Examination, fault: Finding, batch: list[Planned], *, may_lose: bool) -> Planned | None:
         for treatment in treatments(now, fault, self.planner_of):
-            if treatment.kind in LOSSES and not may_lose:
+            if treatment.kind in LOSSES and (not may_lose or now.may_only_lack_a_port(fault)):
                 break
             if treatment in (step.treatment for step in batch):
                 break  # one remedy cures both
@@ -128,7 +128,7 @@ class Search:
     def _is_unexplained(self) -> bool:
         """Tell whether a trial has failed, and no finding says why or its remedies did not help."""
         now = self.now
-        if now.standing is Standing.USABLE or not now.mount.boot:
+        if now.standing is Standing.USABLE or not now.mount.boot or now.may_only_lack_a_port():
             return False
         in_vain = set(map(fault_of, self._failed))
         errors = [fault for fault in now.faults if fault.severity == "error"]
