@@ -7,7 +7,8 @@ call .\dshconf.cmd doctor
 exit /b
 
 :still_packed
-chcp 65001 >nul
 echo Extract the whole zip first, then double-click this file in the extracted folder.
+chcp 936 >nul 2>&1 || goto wait
 echo 请先解压整个 zip 文件，再在解压后的文件夹中双击本文件。
+:wait
 pause

@@ -81,8 +81,8 @@ def base_folder(platform: Platform, tools: Tools) -> Path:
     shutil.rmtree(site_packages / "bin")
     (site_packages / ".lock").unlink(missing_ok=True)
     used = {"python", "ca-certificates"} | copy_libraries(platform, packages, python)
-    # The wheels that have these two compiled in lack their licences, which are the same for each platform.
-    embedded = download(PLATFORMS[0], tools.cache / "conda", "--no-deps", "yaml", "quickjs")
+    # The wheels lack the licences of the C libraries and Rust crates in them, which are the same for each platform.
+    embedded = download(PLATFORMS[0], tools.cache / "conda", "--no-deps", "yaml", "quickjs", "rpds-py")
     write_licences([packages[name] for name in used], embedded.values(), site_packages, folder / "licenses")
     tools.compile(python / platform.standard_library, keeps_sources=False)
     stamp.write_text(made_from.hexdigest())
@@ -120,7 +120,9 @@ def write_zip(platform: Platform, files: dict[str, Path], out: Path) -> Path:
     target = out / f"dshconf-{platform.name}-{VERSION}.zip"
     with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
         for script in sorted(TEMPLATES.glob("*.cmd")):
-            archive.writestr(f"dshconf/{script.name}", script.read_text(encoding="utf-8").replace("\n", "\r\n"))
+            text = script.read_text(encoding="utf-8").replace("\n", "\r\n")
+            # cmd.exe reads a file in the console's code page. No byte of this part of 936 means anything to it.
+            archive.writestr(f"dshconf/{script.name}", text.encode("gb2312"))
         for name, file in sorted(files.items()):
             archive.write(file, f"dshconf/{name}")
     return target

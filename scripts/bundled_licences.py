@@ -15,7 +15,8 @@ This package holds dshconf (see ../LICENSE) and the following, each under the te
 Python is conda-forge's build, with these changes: unused modules, sources and debugging data are left out, and its
 ssl module also looks for certificates in the system's usual files and in python/ssl/cacert.pem.
 libyaml (in yaml/) is compiled into ruamel.yaml.clib. quickjs-ng holds a fork of QuickJS (in quickjs/), under the same
-terms and also copyright Ben Noordhuis and Saúl Ibarra Corretgé. The Rust crates of rpds-py are listed in its folder.
+terms and also copyright Ben Noordhuis and Saúl Ibarra Corretgé. The terms of the Rust crates in rpds-py are in
+rpds-py/THIRDPARTY.yml.
 
 """
 

@@ -233,6 +233,9 @@ def test_the_tarballs_hold_no_link_or_script_and_each_licence(built):
     python = python_folder(built)
     licensed = {folder.name.lower() for folder in (python.parent / "licenses").iterdir()}
     assert {"python", "openssl", "libffi", "libzlib", "typer", "quickjs-ng", "yaml"} <= licensed
+    crates = (python.parent / "licenses/rpds-py/THIRDPARTY.yml").read_text(encoding="utf-8")
+    assert all(f"package_name: {name}\n" in crates for name in ("pyo3", "rpds", "archery", "triomphe"))
+    assert "chardet" in licensed and "Permission is hereby granted" in crates
     assert not list(python.rglob("*readline*.so*"))
 
 
