@@ -18,6 +18,7 @@ from dshconf.cli.options import (
 )
 from dshconf.cli.run import Run
 from dshconf.operations.edit import Written
+from dshconf.report.terminal import titled
 from dshconf.syntax.limits import BOOT_SECONDS
 
 _OWN_FILES = ("patch", "no_user_layer")  # a checkpoint holds the home's files, and no others
@@ -85,7 +86,7 @@ def restore_command(
     if yes or format == "json" or not result.answer.record:
         run.render(result.answer, format, text=text)
     else:
-        run.print([[say("done") + f": {run.show.text(result.answer.plan.summary)}"]])
+        run.print([[titled(say("done"), run.show.text(result.answer.plan.summary))]])
     run.tell(*result.notices)
     return 1 if result.answer.plan.undecided else 0
 

@@ -12,7 +12,7 @@ from dshconf.report.findings import finding_text, findings_text, tally
 from dshconf.report.folding import joined_findings
 from dshconf.report.markdown import document, findings_markdown, prose
 from dshconf.report.presenter import Presenter
-from dshconf.report.terminal import Line, Span, paragraphs, table
+from dshconf.report.terminal import Line, Span, joint, paragraphs, table, titled
 from dshconf.review.audit.model import Fact, Topic
 
 _TITLES: dict[Topic, Message] = {
@@ -36,19 +36,19 @@ def audit_text(audited: Audited, show: Presenter) -> list[Line]:
         for title, facts in _topics(audited.facts)
         for number, fact in enumerate(facts)
     ]
-    heading = Span(f"{show.words(audited.subject)}: {tally(audited.findings)}", "bold")
+    heading = Span(titled(show.words(audited.subject), tally(audited.findings)), "bold")
     return paragraphs([[heading]], table(cells), _findings(joined_findings(audited.findings), show))
 
 
 def audit_markdown(audited: Audited, show: Presenter) -> str:
     summary = [
-        f"- **{title.capitalize()}:** " + "; ".join(prose(show.text(fact.text)) for fact in facts)
+        f"- **{title.capitalize()}:** " + joint("; ").join(prose(show.text(fact.text)) for fact in facts)
         for title, facts in _topics(audited.facts)
     ]
     title = say("Audit of {subject}", subject=prose(show.words(audited.subject)))
     heading = ["#### " + say("Findings")] if audited.findings else []
     findings = findings_markdown(joined_findings(audited.findings), show)
-    return document(f"{title}: {tally(audited.findings)}", summary, heading, findings)
+    return document(titled(title, tally(audited.findings)), summary, heading, findings)
 
 
 def _topics(summary: Sequence[Fact]) -> Iterator[tuple[str, list[Fact]]]:

@@ -17,7 +17,7 @@ from dshconf.report.encoding import result_of
 from dshconf.report.findings import excerpt, finding_text, in_brackets, label, next_line
 from dshconf.report.plugins import reasons_table
 from dshconf.report.presenter import Presenter
-from dshconf.report.terminal import Line, Span, Style, paragraphs, shorten, width
+from dshconf.report.terminal import Line, Span, Style, joint, paragraphs, shorten, titled, width
 from dshconf.rescue.bisect.search import Culprit
 from dshconf.rescue.bisect.trials import TrialProgress
 from dshconf.rescue.bisect.verdict import Verdict
@@ -72,7 +72,7 @@ def _faults(bisected: Bisected, show: Presenter) -> FoundFaults:
 
 
 def step_text(step: TrialProgress, show: Presenter) -> Line:
-    head = show.text(msg("trial {number}, {subject}:", number=step.number, subject=step.subject)) + " "
+    head = show.text(msg("trial {number}, {subject}:", number=step.number, subject=step.subject)) + joint(" ")
     if step.verdict is None:
         return [head, say("{seconds:.0f} s", seconds=step.seconds)]
     style: Style = "yellow" if step.verdict.untested else "green"
@@ -130,7 +130,7 @@ def _failing_text(failing: Sequence[PluginStatus], show: Presenter) -> Iterator[
 
 
 def _quoted(said: Sequence[str]) -> list[Line]:
-    title = "  " + say("output") + ": "
+    title = "  " + titled(say("output"))
     return [[Span(" " * width(title) if n else title, "dim"), line] for n, line in enumerate(said)]
 
 
@@ -140,13 +140,13 @@ def _culprit_text(culprit: Culprit, show: Presenter) -> Iterator[Line]:
         message = msg("with {pieces} together, {outcome}", pieces=pieces, outcome=verdict.summary)
     else:
         message = msg("with {piece}, {outcome}", piece=pieces, outcome=verdict.summary)
-    yield [label("error", "culprit"), ": ", show.text(message)]
+    yield [label("error", "culprit"), joint(": "), show.text(message)]
     for piece in culprit.pieces:
         yield [Span("  --> ", "dim"), ":".join(str(part) for part in piece.location[1:] if part)]
         yield from excerpt(piece.location, show, context=False)
     cause = show.finding(verdict.cause) if verdict.cause else None
     if cause:
-        yield [Span("  " + say("cause") + ":  ", "dim"), cause.message, in_brackets(show.place(cause.location))]
+        yield [Span("  " + say("cause") + joint(":  "), "dim"), cause.message, in_brackets(show.place(cause.location))]
     yield from _quoted(_said(verdict, show))
     if cause and cause.hint and culprit.dropped.kind != "bundle":
         yield next_line(cause.hint)

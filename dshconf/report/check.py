@@ -14,7 +14,7 @@ from dshconf.report.encoding import result_of
 from dshconf.report.findings import tally
 from dshconf.report.folding import folded_text
 from dshconf.report.presenter import Presenter
-from dshconf.report.terminal import Line, Span, Style, paragraphs
+from dshconf.report.terminal import Line, Span, Style, paragraphs, titled
 from dshconf.report.unverified import UnverifiedRow, unverified_row, unverified_text
 
 _MOST_CONSEQUENCES = 3  # of each finding in the text; JSON has them all
@@ -87,14 +87,14 @@ def verdict_line(profile: str, verdict: ProfileVerdict, show: Presenter) -> Line
         style = "green"
     elif verdict.turn == "no" or verdict.page == "no":
         style = "red"
-    return [Span(f"{profile}: {show.text(verdict.summary)}", style)]
+    return [Span(titled(profile, show.text(verdict.summary)), style)]
 
 
 def check_text(checked: Checked, show: Presenter) -> list[Line]:
     ignored = " " + say("({count} ignored)", count=checked.ignored) if checked.ignored else ""
     heading: list[Line] = [
         verdict_line(checked.profile, checked.verdict, show),
-        [f"{checked.profile}: {tally(checked.findings)}", ignored],
+        [titled(checked.profile, tally(checked.findings)), ignored],
     ]
     closing = unverified_text(checked.unverified, show, live=checked.live)
     if not checked.findings:

@@ -11,7 +11,7 @@ from dshconf.report.history import local_time
 from dshconf.report.markdown import fenced
 from dshconf.report.presenter import Presenter
 from dshconf.report.summary_diff import summary_changes_text
-from dshconf.report.terminal import Line, Span, paragraphs, table, text_of
+from dshconf.report.terminal import Line, Span, joint, paragraphs, table, text_of
 
 
 def _cells(kept: Kept) -> Line:
@@ -20,7 +20,7 @@ def _cells(kept: Kept) -> Line:
         return [*first, Span(say("damaged"), "red")]
     files = plural("{count} file", "{count} files", len(kept.files)).render()
     packages = plural("{count} package", "{count} packages", len(kept.packages)).render()
-    return [*first, local_time(kept.time), Span(f"dsh {kept.runtime}, {files}, {packages}", "dim")]
+    return [*first, local_time(kept.time), Span(joint(", ").join([f"dsh {kept.runtime}", files, packages]), "dim")]
 
 
 def checkpoints_text(found: Checkpoints, show: Presenter) -> list[Line]:

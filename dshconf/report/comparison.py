@@ -22,7 +22,7 @@ from dshconf.report.summary_diff import (
     summary_changes_markdown,
     summary_changes_text,
 )
-from dshconf.report.terminal import Line, Span, paragraphs
+from dshconf.report.terminal import Line, Span, paragraphs, titled
 
 
 @result(summary_changes=Key("meaning"), notices=NOT_IN_JSON)
@@ -58,7 +58,7 @@ def diff_markdown(found: Compared, show: Presenter, *, old: str, new: str | None
     else:
         title = say("Changes to {profile}", profile=code(old))
     summary = summary_changes_markdown(found.summary_changes, show)
-    return document(f"{title}: {verdict(found)}", summary, block=changes_markdown(found.changes, show))
+    return document(titled(title, verdict(found)), summary, block=changes_markdown(found.changes, show))
 
 
 def verdict(found: Compared) -> str:

@@ -14,7 +14,7 @@ from dshconf.base.results import added, result
 from dshconf.composition.diff import TreeChange
 from dshconf.report import shown
 from dshconf.report.presenter import Presenter
-from dshconf.report.terminal import Line, Span, Style, table
+from dshconf.report.terminal import Line, Span, Style, aside, table, titled
 from dshconf.review.snapshots.former_fingerprints import POOLED
 from dshconf.secrets.harmless_forms import FINGERPRINT
 from dshconf.syntax.values import JS_KEY, Mapping, Value, dotted, is_js, leaves
@@ -84,7 +84,7 @@ def _row_cells(change: TreeChange, title: str, show: Presenter) -> list[Line]:
     place = Span(show.place(change.origin), "dim")
     if change.kind == "moved":
         move = msg("moved from {old} to {new}", old=_position(change.old), new=_position(change.new))
-        return [[Span(f"{sign} {title}: {show.text(move)}", style), place]]
+        return [[Span(titled(f"{sign} {title}", show.text(move)), style), place]]
     cells: list[Line] = [[Span(f"{sign} {title}  {show.text(change.row.name or '')}", style), place]]
     if change.kind == "added":
         own = {key: value for key, value in change.new.items() if key not in ("id", "name")}
@@ -118,9 +118,9 @@ def _value_cells(change: TreeChange, show: Presenter) -> list[Line]:
     )
     text = f"{lead} {before} -> {after}"
     if is_secret and POOLED.search(str(change.new)):
-        text += " (" + say("this secret changed, or one that is hashed with it") + ")"
+        text += aside(say("this secret changed, or one that is hashed with it"))
     elif is_secret:
-        text += " (" + say("a secret changed") + ")"
+        text += aside(say("a secret changed"))
     return [[Span(text, style), place]]
 
 

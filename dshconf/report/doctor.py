@@ -15,7 +15,7 @@ from dshconf.report.edits import file_diff_text
 from dshconf.report.findings import in_brackets, label, next_line
 from dshconf.report.folding import joined_findings
 from dshconf.report.presenter import Presenter
-from dshconf.report.terminal import Line, Span, Style, fit, paragraphs
+from dshconf.report.terminal import Line, Span, Style, fit, joint, paragraphs, titled
 from dshconf.rescue.doctor.examination import Examination
 from dshconf.rescue.doctor.home_search import Treated
 
@@ -159,13 +159,13 @@ def _left(found: Examined, show: Presenter) -> list[Line]:
     lines: list[Line] = [[Span(say("Left for you:"), "bold")]] if left else []
     for finding, profiles in left[:most]:
         shown = about(profiles[0].name, show).finding(finding)
-        names = f"{', '.join(each.name for each in profiles)}: " if len(found.profiles) > 1 else ""
+        names = titled(", ".join(each.name for each in profiles)) if len(found.profiles) > 1 else ""
         message = fit(" ".join(shown.message.split()), _WIDEST_FINDING)
         lines.append(
             [
                 "  ",
                 label(finding.severity, shown.rule),
-                f": {names}{message}",
+                joint(": ") + names + message,
                 in_brackets(show.place(finding.location)),
             ]
         )
@@ -199,5 +199,5 @@ def _notes(found: Examined, show: Presenter) -> list[Line]:
     for notice in list(dict.fromkeys(notices))[:_MOST_NOTES]:
         shown = show.finding(notice)
         words = joined([verbatim(fit(" ".join(shown.message.split()), _WIDEST_FINDING)), verbatim(shown.hint)], "; ")
-        lines.append([label("note"), ": ", words.render()])
+        lines.append([label("note"), joint(": "), words.render()])
     return lines

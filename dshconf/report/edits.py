@@ -20,7 +20,7 @@ from dshconf.report.diff import Change, change_of, changes_text, diff_summary
 from dshconf.report.encoding import result_of
 from dshconf.report.excerpts import secret_spans
 from dshconf.report.presenter import Presenter
-from dshconf.report.terminal import Line, Span, Style, shorten
+from dshconf.report.terminal import Line, Span, Style, aside, joint, shorten, titled
 from dshconf.review.comparison.effects import Effect, ToolChange
 from dshconf.secrets.masking import replace_spans
 from dshconf.syntax.document import decode, looks_like_utf16, split_lines
@@ -160,7 +160,7 @@ def _other_change(write: Write) -> Message:
 
 def file_diff_text(write: Write, show: Presenter, *, whole: bool) -> list[Line]:
     def title(file: object, *remarks: Message) -> Line:
-        return [Span(str(file) + "".join(f" ({show.words(remark)})" for remark in remarks), "bold")]
+        return [Span(str(file) + "".join(aside(show.words(remark)) for remark in remarks), "bold")]
 
     if change := _other_change(write):
         return [title(write.file, change)]
@@ -195,15 +195,17 @@ def plan_text(written: Written, show: Presenter, *, with_effect: bool = True, wi
     plan, record = written
     summary, profile = show.text(plan.summary), plan.selection.profile
     if not plan.writes:
-        return [[Span(say("nothing to change"), "bold"), f": {summary}"]]
-    lines: list[Line] = [[Span(say("done") if record else say("dry run, nothing written"), "bold"), f": {summary}"]]
+        return [[Span(say("nothing to change"), "bold"), joint(": ") + summary]]
+    lines: list[Line] = [
+        [Span(say("done") if record else say("dry run, nothing written"), "bold"), joint(": ") + summary]
+    ]
     if plan.scaffold and record:
         lines.append([say("created profile {profile}, as dsh would", profile=profile)])
     elif plan.scaffold:
         lines.append([say("would create profile {profile}, as dsh would", profile=profile)])
     for fix in plan.fixes:
-        grade = Span("" if fix.safe else " (" + say("unsafe") + ")", "yellow")
-        lines.append([f"  {show.place(fix.finding.location)}: {show.text(fix.what)}", grade])
+        grade = Span("" if fix.safe else aside(say("unsafe")), "yellow")
+        lines.append(["  ", titled(show.place(fix.finding.location), show.text(fix.what)), grade])
     for write in plan.named_writes:
         shown = file_diff_text(write, show, whole=record is None)
         lines += shown if write.is_data and write is not plan.named_writes[0] and not shown[1:] else [[], *shown]
@@ -214,7 +216,7 @@ def plan_text(written: Written, show: Presenter, *, with_effect: bool = True, wi
         readable = say("dsh can read its files again")
         if plan.after.stack.fatal:
             readable = say("dsh can no longer read its files")
-        effect = f"{readable}; {effect}" if plan.changes else readable
+        effect = readable + joint("; ") + effect if plan.changes else readable
     lines += [[], [Span(say("effect: {effect}", effect=effect), "bold")]]
     changes = changes_text(_outside_whole_presets(plan.changes), show) if with_rows else []
     return [*lines, *(_abridged(changes) if record else changes), *_effect_text(plan.effect, show)]
@@ -240,11 +242,13 @@ def _effect_text(effect: Effect, show: Presenter) -> list[Line]:
         else:
             title = say("tools lost in preset {presets}", presets=where) if presets else say("tools lost")
         tools = joined(names) if len(names) <= _MOST_TOOLS else listing(names, limit=_MOST_TOOLS)
-        lines.append([Span(f"{title}: ", _STYLES[sign]), show.text(tools)])
+        lines.append([Span(titled(title), _STYLES[sign]), show.text(tools)])
     if effect.unknown:
         rows = msg("those of {rows}", rows=listing(dict.fromkeys(row.label for row in effect.unknown)))
-        lines.append([Span(say("tools not all known") + ": ", "yellow"), f"{show.text(rows)}; ", show.hint(_LIST)])
+        lines.append(
+            [Span(titled(say("tools not all known")), "yellow"), show.text(rows) + joint("; "), show.hint(_LIST)]
+        )
     if effect.broken:
         rows = listing(dict.fromkeys(row.label for row in effect.broken), limit=12)
-        lines.append([Span(say("rows that stop working") + ": ", "red"), show.text(rows)])
+        lines.append([Span(titled(say("rows that stop working")), "red"), show.text(rows)])
     return lines

@@ -20,7 +20,7 @@ from dshconf.report.decisions import Decided, decided_of, decision_text
 from dshconf.report.encoding import result_of
 from dshconf.report.findings import state_count
 from dshconf.report.presenter import Presenter
-from dshconf.report.terminal import Line, Span, Style, table
+from dshconf.report.terminal import Line, Span, Style, joint, table, titled
 from dshconf.syntax.values import KeyPath, Value, dotted, is_js, same
 
 _MaskPath = Callable[[KeyPath], KeyPath]
@@ -140,9 +140,11 @@ def explain_text(explained: Explained, show: Presenter, *, whole_values: bool = 
     for item in explained.explanations:
         lines += [[], *_heading(item, explained, show), *_values(item, explained.decider, show, whole_values)]
         for place, why in item.missed:
-            lines.append([Span("  " + say("no effect here") + ": ", "yellow"), f"{show.place(place)} {show.text(why)}"])
+            lines.append(
+                [Span("  " + titled(say("no effect here")), "yellow"), f"{show.place(place)} {show.text(why)}"]
+            )
     note = _twins_note(explained.explanations[0])
-    return [[Span(say("note"), "cyan"), ": ", note.render()], *lines] if note else lines[1:]
+    return [[Span(say("note"), "cyan"), joint(": "), note.render()], *lines] if note else lines[1:]
 
 
 def _twins_note(item: ExplainedRow) -> Message:
@@ -173,11 +175,11 @@ def _heading(item: ExplainedRow, explained: Explained, show: Presenter) -> list[
     scope = ", ".join([owner.render(), *reversed(groups)])
     origin = say("inserted at {place}", place=show.place(item.inserted))
     if item.inserted != row.origin:
-        origin += ", " + say("restated at {place}", place=show.place(row.origin))
+        origin += joint(", ") + say("restated at {place}", place=show.place(row.origin))
     name = show.text(row.name or msg("(no name)"))
     lines: list[Line] = [
         [Span(show.text(row.label), "bold"), f"  {name}  ", Span(f"[{scope}]", "cyan")],
-        ["  ", _STATES[state], f": {show.text(reason)}" if reason else ""],
+        ["  ", _STATES[state], joint(": ") + show.text(reason) if reason else ""],
         [Span(f"  {origin}", "dim")],
     ]
     if row.children:
@@ -208,6 +210,6 @@ def _values(item: ExplainedRow, decider: Decider, show: Presenter, whole: bool) 
             lead = say("restates") if same(value, blame.value) else say("overrides")
             add(f"    {lead} ", blame.path, value, origin, "dim")
     for lost in item.blame.dropped:
-        add("  " + say("dropped {key}", key=dotted(lost.path)) + ": ", lost.path, lost.value, lost.origin, "yellow")
+        add("  " + titled(say("dropped {key}", key=dotted(lost.path))), lost.path, lost.value, lost.origin, "yellow")
         cells.append([Span("    " + say("by the replacement at"), "dim"), Span(show.place(lost.by), "cyan")])
     return table(cells, widest=80)

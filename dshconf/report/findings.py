@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from dshconf.base.findings import Finding, Location, Severity
 from dshconf.base.messages import Message, joined, msg, plural, say
 from dshconf.report.presenter import Presenter
-from dshconf.report.terminal import Line, Span, Style, shorten
+from dshconf.report.terminal import Line, Span, Style, aside, joint, shorten, titled
 
 STYLES: dict[Severity, Style] = {"error": "red", "warning": "yellow", "note": "cyan"}
 SEVERITIES: dict[Severity, Message] = {"error": msg("error"), "warning": msg("warning"), "note": msg("note")}
@@ -40,18 +40,18 @@ def label(severity: Severity, rule: str | None = None) -> Span:
 
 
 def next_line(step: str, indent: str = "  ") -> Line:
-    return [Span(indent + say("next") + ": ", "bold"), step]
+    return [Span(indent + titled(say("next")), "bold"), step]
 
 
 def in_brackets(place: str) -> Span:
-    return Span(f" ({place})" if place else "", "dim")
+    return Span(aside(place) if place else "", "dim")
 
 
 def finding_text(found: Finding, show: Presenter, most_related: int = MOST_RELATED) -> list[Line]:
     finding = show.finding(found)
     first, *rest = finding.message.split("\n")
     is_remark = found.severity == "note" and not found.location
-    lines: list[Line] = [[label(found.severity, None if is_remark else finding.rule), ": ", first]]
+    lines: list[Line] = [[label(found.severity, None if is_remark else finding.rule), joint(": "), first]]
     for line in rest:  # the bar keeps a user's text from starting a line
         lines.append([Span("  | ", "dim"), line])
     if (place := found.location) and place.file:

@@ -11,7 +11,7 @@ from dshconf.base.messages import joined, listing, msg, plural
 from dshconf.base.remedies import Command, DshCommand
 from dshconf.report.findings import MOST_RELATED, finding_text, findings_text, in_brackets, label, next_line
 from dshconf.report.presenter import Presenter
-from dshconf.report.terminal import Line, Span
+from dshconf.report.terminal import Line, Span, joint
 
 
 def folded_text(findings: Sequence[Finding], show: Presenter, most_related: int = MOST_RELATED) -> list[Line]:
@@ -90,5 +90,5 @@ def notices_text(notices: Iterable[Finding], show: Presenter) -> list[Line]:
             "dsh skips {count} bundle ({names})", "dsh skips {count} bundles ({names})", len(bundles), names=names
         )
     ids, hint = ", ".join(dict.fromkeys(n.rule_id for n in skipped)), msg("see `{command}`", command=Command("check"))
-    line: Line = [label("warning", ids), f": {show.text(message)}; ", show.hint(hint)]
+    line: Line = [label("warning", ids), joint(": "), show.text(message), joint("; "), show.hint(hint)]
     return [line, *findings_text((notice for notice in every if notice not in skipped), show)]

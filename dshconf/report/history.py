@@ -7,7 +7,7 @@ from datetime import datetime
 from dshconf.base.messages import say
 from dshconf.operations.edit import PastWrites
 from dshconf.report.presenter import Presenter
-from dshconf.report.terminal import Line, Span, table
+from dshconf.report.terminal import Line, Span, aside, table
 
 
 def history_text(found: PastWrites, show: Presenter) -> list[Line]:
@@ -15,7 +15,7 @@ def history_text(found: PastWrites, show: Presenter) -> list[Line]:
         [
             Span(str(write.number), "bold"),
             Span(local_time(write.time), "dim"),
-            show.text(write.summary) + (" (" + say("undone") + ")" if write.undone else ""),
+            show.text(write.summary) + (aside(say("undone")) if write.undone else ""),
             Span(", ".join(show.path(str(file)) for file in write.files), "dim"),
         ]
         for write in found.writes

@@ -13,7 +13,7 @@ from dshconf.report.encoding import result_of
 from dshconf.report.findings import excerpt, label, next_line
 from dshconf.report.presenter import Presenter
 from dshconf.report.shell import shell_words
-from dshconf.report.terminal import Line, Span, table
+from dshconf.report.terminal import Line, Span, joint, table
 from dshconf.rescue.launch.plan import LaunchPlan
 from dshconf.review.comparison.widening import Kind, Widening
 from dshconf.syntax.values import Mapping, Value
@@ -132,7 +132,7 @@ def plan_text(plan: LaunchPlan, show: Presenter) -> list[Line]:
 
 def widenings_text(plan: LaunchPlan, show: Presenter) -> list[Line]:
     message = say("these restrictions of yours cannot be carried over, so this boot may allow more than you did")
-    lines: list[Line] = [[label("warning", "protection-left-out"), ": ", message]]
+    lines: list[Line] = [[label("warning", "protection-left-out"), joint(": "), message]]
     for place, said in _by_line(plan.carried.widenings, show).items():
         if place is None or place.file is None:
             lines += [[Span("  --> ", "dim"), sentence] for sentence in said]

@@ -9,7 +9,7 @@ from dshconf.report.edits import plan_text
 from dshconf.report.encoding import result_of
 from dshconf.report.folding import folded_text
 from dshconf.report.presenter import Presenter
-from dshconf.report.terminal import Line, Span
+from dshconf.report.terminal import Line, Span, joint, titled
 from dshconf.review.audit.model import Risk
 from dshconf.review.comparison.new_findings import new_risks
 from dshconf.review.comparison.tools import gained_and_lost
@@ -36,7 +36,7 @@ def migration_text(found: Migrated, show: Presenter) -> list[Line]:
 
 def _comparison(before: Agent, after: Agent, show: Presenter) -> list[Line]:
     lines: list[Line] = []
-    for title, side in ((say("before") + ": ", before), (say("after") + ":  ", after)):
+    for title, side in ((titled(say("before")), before), (say("after") + joint(":  "), after)):
         tools = plural("{count} tool", "{count} tools", len(side.tools))
         if side.unknown_rows:
             tools = msg("{tools} and any of {rows}", tools=tools, rows=listing(side.unknown_rows, limit=4))
@@ -45,11 +45,11 @@ def _comparison(before: Agent, after: Agent, show: Presenter) -> list[Line]:
         lines.append([Span(title, "bold"), show.text(joined([f"dsh {side.version}", preset, tools, risks]))])
     gained, lost = gained_and_lost({None: tuple(before.tools)}, {None: tuple(after.tools)}, None)
     if gained:
-        lines.append([Span("  " + say("tools gained") + ": ", "yellow"), show.text(", ".join(gained))])
+        lines.append([Span("  " + titled(say("tools gained")), "yellow"), show.text(", ".join(gained))])
     for risk in new_risks(before.risks, after.risks):
-        lines.append([Span("  " + say("risk new") + ": ", "yellow"), show.text(risk.title)])
+        lines.append([Span("  " + titled(say("risk new")), "yellow"), show.text(risk.title)])
     if lost:
-        lines.append([Span("  " + say("tools lost") + ": ", "dim"), show.text(", ".join(lost))])
+        lines.append([Span("  " + titled(say("tools lost")), "dim"), show.text(", ".join(lost))])
     for risk in new_risks(after.risks, before.risks):
-        lines.append([Span("  " + say("risk gone") + ": ", "dim"), show.text(risk.title)])
+        lines.append([Span("  " + titled(say("risk gone")), "dim"), show.text(risk.title)])
     return lines

@@ -11,7 +11,7 @@ from dshconf.explain.plugins import PluginState, PluginStatus
 from dshconf.operations.plugins import PluginList
 from dshconf.report.findings import finding_text, state_count
 from dshconf.report.presenter import Presenter
-from dshconf.report.terminal import Label, Line, Span, paragraphs, shorten, table
+from dshconf.report.terminal import Label, Line, Span, joint, paragraphs, shorten, table, titled
 
 STATES: dict[PluginState, Label] = {
     "running": Label(msg("running"), "green"),
@@ -45,7 +45,7 @@ def plugins_text(found: PluginList, show: Presenter) -> list[Line]:
         )
     if counts["unknown"] and not (found.live or found.blocked):
         steps.append(msg("`{command}` boots the unknown ones", command=Command("plugins", options=(LIVE,))))
-    closing: list[Line] = [[Span(say("next") + f": {show.hint(step)}", "dim")] for step in steps]
+    closing: list[Line] = [[Span(titled(say("next"), show.hint(step)), "dim")] for step in steps]
     return paragraphs([[Span(title.render(), "bold")]], plugin_table(found.plugins, show), reasons, closing, blocked)
 
 
@@ -73,7 +73,7 @@ def _cells(plugin: PluginStatus, show: Presenter) -> Line:
     if plugin.patches:
         rows.append(say("patches {rows}", rows=_few(plugin.patches, show)))
     version = show.text(plugin.version or "-")
-    return [_name(plugin, show), version, state, tools or "-", Span("; ".join(rows) or "-", "dim")]
+    return [_name(plugin, show), version, state, tools or "-", Span(joint("; ").join(rows) or "-", "dim")]
 
 
 def _name(plugin: PluginStatus, show: Presenter) -> Span:

@@ -11,7 +11,7 @@ from dshconf.report.findings import tally
 from dshconf.report.folding import folded_text
 from dshconf.report.presenter import Presenter
 from dshconf.report.summary_diff import summary_changes_text
-from dshconf.report.terminal import Line, Span
+from dshconf.report.terminal import Line, Span, aside, joint, titled
 from dshconf.report.unverified import unverified_text
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ def preview_text(found: Preview, show: Presenter) -> list[Line]:
     if found.resolved:
         gone = plural("{count} finding would be gone", "{count} findings would be gone", len(found.resolved))
         rules = listing(dict.fromkeys(finding.rule_id for finding in found.resolved))
-        closing.insert(0, [Span(gone.render(), "green"), f" ({rules.render()})."])
+        closing.insert(0, [Span(gone.render(), "green"), aside(rules.render()), joint(".")])
     step = msg("Nothing was installed. To install it, run `{command}`", command=found.command)
     if found.needs_preparing:
         step = msg("Nothing was installed. After the steps above, install it with `{command}`", command=found.command)
@@ -38,7 +38,11 @@ def preview_text(found: Preview, show: Presenter) -> list[Line]:
     closing.append([show.hint(step)])
     meaning = summary_changes_text(summary_changes, show)
     return page(
-        f"{show.text(_title(found))}: {rows}; {verdict}", findings, meaning, changes_text(changes, show), closing
+        titled(show.text(_title(found)), rows + joint("; ") + verdict),
+        findings,
+        meaning,
+        changes_text(changes, show),
+        closing,
     )
 
 

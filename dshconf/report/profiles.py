@@ -9,7 +9,7 @@ from dshconf.operations.profiles import Created, Listing, Listings, Overview
 from dshconf.report.findings import severity_count
 from dshconf.report.presenter import Presenter
 from dshconf.report.shell import shell_words
-from dshconf.report.terminal import Line, Span, Style, table
+from dshconf.report.terminal import Line, Span, Style, joint, table
 from dshconf.runtime.desktop_apps import DESKTOP_PROFILE
 from dshconf.runtime.installation import Runtime
 
@@ -71,7 +71,7 @@ def overview_text(found: Overview, show: Presenter, first_steps: dict[str, str])
         use = say("choose it with --runtime")
         if other.path == found.desktop_runtime.path:
             use = say("used for the profile {profile}", profile=DESKTOP_PROFILE)
-        facts.append([Span(say("other runtime"), "dim"), f"{_described(other)}; {use}"])
+        facts.append([Span(say("other runtime"), "dim"), _described(other) + joint("; ") + use])
     for folder in found.other_homes:
         facts.append([Span(say("other home"), "dim"), say("{home}; choose it with --home", home=folder)])
     example = broken[0] if broken else found.in_use or "web"

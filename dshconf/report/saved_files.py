@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from dshconf.base.messages import listing, plural, say
 from dshconf.report.presenter import Presenter
-from dshconf.report.terminal import Line
+from dshconf.report.terminal import Line, titled
 
 if TYPE_CHECKING:
     from dshconf.operations.catalog import CatalogFile
@@ -37,7 +37,7 @@ def catalog_text(found: CatalogFile, show: Presenter) -> list[Line]:
         "built": say("The catalog of dsh {version} is built", version=found.version),
     }[found.source]
     plugins = plural("{count} plugin, in {file}", "{count} plugins, in {file}", found.plugins, file=found.file)
-    lines: list[Line] = [[f"{title}: {plugins.render()}"]]
+    lines: list[Line] = [[titled(title, plugins.render())]]
     if found.unobserved:
         names = listing(found.unobserved)
         lines.append([say("These would not start, so their services and tools are unknown: {plugins}", plugins=names)])

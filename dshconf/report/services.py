@@ -14,7 +14,7 @@ from dshconf.explain.services import Service
 from dshconf.operations.tools import Services
 from dshconf.report.encoding import result_of
 from dshconf.report.presenter import Presenter
-from dshconf.report.terminal import Line, Span, table
+from dshconf.report.terminal import Line, Span, aside, table
 
 _LAUNCHER = "(launcher)"  # stands among the ids of rows, in JSON too
 _MOST_EDGES, _MOST_CHARACTERS = 500, 49_900  # Mermaid refuses more, and a diagram cannot raise these limits
@@ -112,7 +112,7 @@ def _diagram(services: Sequence[Service], most: int, show: Presenter) -> list[st
     for number, service in enumerate(services):
         name = say("{service} in {realm}", service=service.name, realm=service.realm) if service.realm else service.name
         marks = {"missing": say("missing"), "duplicate": say("duplicate"), "unknown": say("unknown")}
-        mark = "" if service.status == "ok" else f" ({marks[service.status]})"
+        mark = "" if service.status == "ok" else aside(marks[service.status])
         lines.append(f"  s{number}([{quote(name + mark)}]){':::trouble' if mark else ''}")
         edges = [f"  {node} --> s{number}" for node in ends(service.providers)]
         edges += [f"  s{number} --> {node}" for node in ends(service.consumers)]

@@ -8,12 +8,14 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import Literal, NamedTuple, TypeAlias
 
+from dshconf.base.language import is_english
 from dshconf.base.messages import Message
 
 Style = Literal["", "bold", "dim", "red", "green", "yellow", "cyan"]
 _CODES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36"}
 _ACTIVE = re.compile("[\0-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060\ufeff\u2066-\u2069\ud800-\udfff]")
 _UNBROKEN = r"（?(?:[^\s\u3000-\u9fff\uff00-\uffef]+|\S)[、。，：；？！）]*\s*|\s+"
+_FULL_WIDTH = {":": "：", ";": "；", ",": "，", ".": "。", "": ""}
 LOG_COMMAND = re.compile(r"##(?=(?:vso)?\[)")
 
 
@@ -47,6 +49,20 @@ def styled(message: Message) -> Line:
 
     pieces = message.render(hold).split("\0")
     return [parts[int(piece)] if number % 2 else piece for number, piece in enumerate(pieces)]
+
+
+def joint(english: str) -> str:
+    """Give what stands between two pieces of our own text, such as ": ". A Chinese mark brings its own space."""
+    return english if is_english() else _FULL_WIDTH[english.strip()]
+
+
+def titled(title: str, text: str = "") -> str:
+    return title + joint(": ") + text
+
+
+def aside(text: str) -> str:
+    """Give a remark in brackets, to follow other text."""
+    return f" ({text})" if is_english() else f"（{text}）"
 
 
 def paragraphs(*blocks: Sequence[Line]) -> list[Line]:

@@ -14,7 +14,7 @@ from dshconf.report import shown
 from dshconf.report.encoding import result_of
 from dshconf.report.findings import finding_text
 from dshconf.report.presenter import Presenter
-from dshconf.report.terminal import Line, Span, table
+from dshconf.report.terminal import Line, Span, table, titled
 from dshconf.report.unverified import UnverifiedRow, unverified_row, unverified_text
 
 
@@ -93,7 +93,7 @@ def tools_text(found: ToolList, show: Presenter) -> list[Line]:
         for item in surface.unknown:
             rows.setdefault(show.text(item.reason), []).append(show.text(item.row.label))
         lines += [[], [Span(say("Not judged:") if found.live else say("Unknown without --live:"), "yellow")]]
-        lines += [[f"  {', '.join(labels)}: {reason}"] for reason, labels in rows.items()]
+        lines += [["  ", titled(", ".join(labels), reason)] for reason, labels in rows.items()]
     unknown = {item.row for item in surface.unknown}
     if rest := unverified_text([item for item in found.unverified if item.row not in unknown], show, live=found.live):
         lines += [[], *rest]

@@ -12,7 +12,7 @@ from dshconf.mount.unverified import Unverified
 from dshconf.report import shown
 from dshconf.report.encoding import result_of
 from dshconf.report.presenter import Presenter
-from dshconf.report.terminal import Line, Span
+from dshconf.report.terminal import Line, Span, joint
 
 
 @result()
@@ -45,6 +45,6 @@ def unverified_text(
         which = msg('row "{row}"', row=labels[0])
     else:
         which = msg('row "{row}" ({reason})', row=labels[0], reason=rows[0].reason)
-    if live:
-        return [[Span(say("Not judged by the boot:"), "yellow"), f" {show.text(which)}."]]
-    return [[Span(say("Not judged without a boot:"), "yellow"), f" {show.text(which)}; {show.hint(next_step)}."]]
+    title = say("Not judged by the boot:") if live else say("Not judged without a boot:")
+    step = [] if live else [joint("; "), show.hint(next_step)]
+    return [[Span(title, "yellow"), joint(" "), show.text(which), *step, joint(".")]]

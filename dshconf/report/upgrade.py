@@ -17,7 +17,7 @@ from dshconf.report.markdown import code, document, findings_markdown, prose
 from dshconf.report.plugin_table import grid_markdown, grid_text, reasons_markdown, reasons_text
 from dshconf.report.presenter import Presenter
 from dshconf.report.summary_diff import changes_markdown, summary_changes_markdown, summary_changes_text
-from dshconf.report.terminal import Line, Span, paragraphs, shorten
+from dshconf.report.terminal import Line, Span, aside, joint, paragraphs, shorten, titled
 
 if TYPE_CHECKING:
     from dshconf.operations.upgrade import Upgrade, UpgradeOutcome
@@ -65,7 +65,7 @@ def upgrade_markdown(found: Upgrade, show: Presenter) -> str:
         for sentence, commands in _steps(found)
     ]
     return document(
-        f"{title}: {tally(found.findings)}",
+        titled(title, tally(found.findings)),
         *([prose(show.text(sentence))] for sentence in (verdict, _losses_as_it_is(found))),
         grid_markdown(found.versions, show),
         reasons_markdown(found.versions, show),
@@ -93,7 +93,11 @@ def _one_line(finding: Finding, show: Presenter) -> Line:
     shown = show.finding(finding)
     place = show.place(shown.location)
     message = shorten(shown.message, _LONGEST_FINDING)
-    return [label(finding.severity, finding.rule_id), f": {message}", Span(f"  ({place})" if place else "", "dim")]
+    return [
+        label(finding.severity, finding.rule_id),
+        joint(": ") + message,
+        Span(" " + aside(place) if place else "", "dim"),
+    ]
 
 
 def _losses(outcome: UpgradeOutcome) -> Message:

@@ -16,7 +16,7 @@ from dshconf.report.diff import change_of, changes_text
 from dshconf.report.encoding import result_of
 from dshconf.report.findings import next_line
 from dshconf.report.presenter import Presenter
-from dshconf.report.terminal import Line, Span
+from dshconf.report.terminal import Line, Span, titled
 from dshconf.runtime.installation import Runtime
 from dshconf.syntax.values import KeyPath, Value
 
@@ -102,7 +102,7 @@ def verify_text(found: Verification, show: Presenter) -> list[Line]:
     else:
         rows = plural("both compose the same {count} row", "both compose the same {count} rows", found.rows)
         verdict = say("dshconf and dsh agree; {how}", how=rows)
-    lines: list[Line] = [[Span(f"{found.stack.profile.name}: {verdict}", "bold")]]
+    lines: list[Line] = [[Span(titled(found.stack.profile.name, verdict), "bold")]]
     if found.changes:
         lines += [[], [say("From dshconf's rows to dsh's:")], *changes_text(found.changes, show)]
     if found.our_refusal or found.their_refusal is not None:
@@ -118,5 +118,5 @@ def _verdicts(found: Verification, show: Presenter) -> tuple[str | None, str | N
     """dsh quotes the lines of a file that it refuses, so only the start of its complaint is shown."""
     problem, complaint, ours = found.our_refusal, found.their_refusal, None
     if problem:
-        ours = f"{show.place(problem.location)}: {show.finding(replace(problem, message=cause_of(problem))).message}"
+        ours = titled(show.place(problem.location), show.finding(replace(problem, message=cause_of(problem))).message)
     return ours, None if complaint is None else show.text(complaint or msg("refuses it"))

@@ -16,7 +16,7 @@ from textual.widgets import Footer, Input, Static, TabbedContent, TabPane
 from dshconf.base.findings import Finding, Location
 from dshconf.base.messages import EMPTY, joined, msg, plural, say
 from dshconf.report.findings import excerpt
-from dshconf.report.terminal import Span, inert
+from dshconf.report.terminal import Span, inert, titled
 from dshconf.tui import contents
 from dshconf.tui.keys import bindings
 from dshconf.tui.lists import ItemList
@@ -108,7 +108,7 @@ class Browser(Screen[None]):
             text = first.message
             if more := len(boot_errors) - 1:
                 text = say("{error} (and {count} more)", error=text, count=more)
-            line = [Span(f"{view.show.place(first.location)}: ", "bold"), Span(text, "red")]
+            line = [Span(titled(view.show.place(first.location)), "bold"), Span(text, "red")]
             source = excerpt(boot_errors[0].location or Location(None, None), view.show, context=False)
             self.banner.update(rich_lines([line, *source]))
 

@@ -12,7 +12,7 @@ from dshconf.report.diff import changes_text, diff_summary
 from dshconf.report.findings import excerpt, finding_text
 from dshconf.report.findings import label as severity_label
 from dshconf.report.plugins import plugin_table
-from dshconf.report.terminal import Line, Span, table
+from dshconf.report.terminal import Line, Span, joint, table
 from dshconf.report.unverified import unverified_text
 from dshconf.syntax.values import KeyPath, dotted, is_js, same
 from dshconf.tui.rows import state_span
@@ -52,7 +52,7 @@ def detail(view: View, row: Row) -> Iterator[Entry[Spot]]:
     elif doubts := [each for each in view.unverified if each.row is row]:
         yield _not_judged(view, doubts), None
     if names := view.tools_of(row):
-        yield [[Span(say("tools:"), "bold"), " ", show.text(", ".join(names))]], None
+        yield [[Span(say("tools:"), "bold"), joint(" "), show.text(", ".join(names))]], None
     for blame in item.blame.values[:_MOST_ITEMS]:
         if blame.path in (("id",), ("name",)):
             continue
@@ -76,7 +76,8 @@ def detail(view: View, row: Row) -> Iterator[Entry[Spot]]:
         by = written(["  ", Span(say("by"), "dim")], lost.by)
         yield [*written([Span(text, "yellow")], lost.origin), *by], Spot(lost.by, lost.path)
     for place, why in item.missed:
-        yield written([Span(say("no effect here:"), "yellow"), " ", show.text(why)], place, source=True), Spot(place)
+        line: Line = [Span(say("no effect here:"), "yellow"), joint(" "), show.text(why)]
+        yield written(line, place, source=True), Spot(place)
 
 
 def layers(view: View) -> Iterator[Entry[Layer]]:

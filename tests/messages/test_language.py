@@ -239,3 +239,13 @@ def test_clauses_are_joined_as_names_are_only_in_english(speak):
     for count in range(7):
         some = (clauses * 2)[:count]
         assert str(all_of(some, limit=3)) == str(listing(some, limit=3))
+
+
+@pytest.mark.parametrize("command", ["check sdk", "disable sdk tool-todo --dry-run", "why sdk mine"])
+def test_no_ascii_mark_joins_chinese_pieces(box, command):
+    box.write("home/profiles/sdk/mine.mjs", "export function apply() {}")
+    box.patch("sdk", "- {id: tool-wbe, disabled: true}\n- insert: [{id: mine, name: ./mine.mjs}]\n")
+    done = box.dshconf(*command.split(), process=True, DSHCONF_LANG="zh")
+    said = done.stdout + done.stderr
+    assert "：" in said
+    assert not re.findall(r"(?m).*(?:[\u4e00-\u9fff\]）](?:[:;,] | \(|\.$)|： \S).*", said)
