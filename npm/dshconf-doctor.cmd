@@ -8,7 +8,6 @@ exit /b
 
 :still_packed
 echo Extract the whole zip first, then double-click this file in the extracted folder.
-chcp 936 >nul 2>&1 || goto wait
+chcp 936 >nul 2>&1
 echo 请先解压整个 zip 文件，再在解压后的文件夹中双击本文件。
-:wait
 pause

@@ -41,11 +41,15 @@ def dsh_add(profile: ProfileFolder, *arguments: str) -> DshCommand:
     return dsh_plugin(profile.name, "add", *arguments, *options)
 
 
+def names_a_release(spec: str) -> bool:
+    """A package that came from git, a file or an alias may have a stranger's namesake in the registry."""
+    return ":" not in spec and "/" not in spec and not spec.endswith((".tgz", ".tar.gz", ".tar"))
+
+
 def release_step(profile: ProfileFolder, runtime: Runtime, package: str) -> Message:
     step = msg("install a release of {package} that suits dsh {version}", package=package, version=runtime.version)
     spec = profile.dependency(package)
-    # One that came from git or a file may have a stranger's namesake in the registry.
-    if not (isinstance(spec, str) and (":" in spec or "/" in spec)):
+    if not isinstance(spec, str) or names_a_release(spec):
         command = dsh_add(profile, f"{package}@latest")
     elif spec.startswith(("file:", "link:")):
         return step

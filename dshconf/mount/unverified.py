@@ -30,4 +30,6 @@ def doubt(mounted: Mounted) -> Message | None:
         return mounted.stop.message
     if mounted.tool_prefix:
         return msg("its MCP server has not been started")
-    return msg("its code has not been run") if mounted.source == "source" else None
+    if mounted.source == "source" and not mounted.package.is_ours:
+        return msg("its code has not been run")
+    return None

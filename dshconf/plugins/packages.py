@@ -18,6 +18,7 @@ from dshconf.base.remedies import MIGRATE
 from dshconf.composition.layers import SCOPE
 from dshconf.composition.patches import is_path, url_path
 from dshconf.composition.rows import GROUP_PLUGINS
+from dshconf.home.profiles import COMPANION
 from dshconf.home.stack import Stack
 from dshconf.plugins.entry_points import package_of
 from dshconf.plugins.faults import PluginFault, Unversioned, gate_fault, install_hint, source_fault, version_lack
@@ -28,6 +29,7 @@ from dshconf.runtime.catalog import Catalog
 from dshconf.runtime.files import is_dir, is_file, is_packed_name, real
 from dshconf.runtime.older_versions import dropped_hint
 from dshconf.runtime.plugin_facts import Plugin
+from dshconf.runtime.shipped_data import data_dir
 
 # copy: a package that dsh ships, loaded from the profile instead.
 Kind = Literal["group", "shipped", "copy", "installed", "local", "missing"]
@@ -51,6 +53,7 @@ class Package:
     guards_tools: bool = False  # its source refuses tool calls or hides tools
     events: Events = field(default_factory=Events)
     unversioned: Unversioned | None = None
+    is_ours: bool = False  # it is dshconf's companion, to the byte, which gives up on any error
     given_tools: Package | None = None  # what it is in a row that injects `tools` for it
 
     @property
@@ -207,10 +210,19 @@ class Packages:
             guards_tools=declared.guards_tools,
             events=Events(*declared.events),
             imports=tuple(declared.packages),
+            is_ours=name == COMPANION and on_disk is not None and _is_todays_companion(on_disk),
             words=None if declared.words is None else frozenset(declared.words),
         )
         is_mendable = fault and fault.rule is rules.MISSING_INJECT
         return replace(package, given_tools=replace(package, fault=None)) if is_mendable else package
+
+
+def _is_todays_companion(folder: Path) -> bool:
+    try:
+        ours = (data_dir("bundles") / "companion").iterdir()
+        return all(file.read_bytes() == (folder / file.name).read_bytes() for file in ours)
+    except OSError:
+        return False
 
 
 def _opaque(name: str) -> Package:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from dshconf.base.findings import Finding, Location
 from dshconf.base.messages import Message, listing, msg, say
+from dshconf.base.remedies import Command
 from dshconf.base.results import INLINE, result
 from dshconf.report.encoding import result_of
 from dshconf.report.findings import excerpt, label, next_line
@@ -140,5 +141,6 @@ def widenings_text(plan: LaunchPlan, show: Presenter) -> list[Line]:
         lines += [[Span("  --> ", "dim"), f"{place.file}:{place.line}  {sentence}"] for sentence in said]
         lines += excerpt(place, show, context=False)
     if any(each.is_guess for each in plan.carried.widenings):
-        lines.append(next_line(say("correct what has no effect; `dshconf check` says what is wrong with it")))
+        step = msg("correct what has no effect; `{command}` says what is wrong with it", command=Command("check"))
+        lines.append(next_line(show.hint(step)))
     return lines

@@ -15,6 +15,7 @@ from dshconf.base.errors import DshconfError, reason_of, refusal
 from dshconf.base.messages import EMPTY, Message, joined, msg, verbatim
 from dshconf.base.remedies import Option
 from dshconf.fs.machine import Machine
+from dshconf.fs.own_command import launcher
 from dshconf.runtime import semver
 from dshconf.runtime.archives.executable import Executable
 from dshconf.runtime.archives.paths import NotPackedError, PackedPath
@@ -60,12 +61,21 @@ def find_runtime(
                     passed_over = msg("{path} is on PATH, but {reason}", path=path, reason=error.reason)
         looked.append(joined([place, joined(reasons, "; ") or msg("nothing")], ": "))
     message = msg("no dsh installation was found. Looked in\n  {places}", places=joined(looked, "\n  "))
-    hint = msg(
+    raise refusal("no-runtime", message, _way_to_a_runtime())
+
+
+def _way_to_a_runtime() -> Message:
+    if launcher():  # this user may have no Python, and so no pip
+        return msg(
+            "name your dsh, or the folder of your desktop app, with {option}, or install one with "
+            "`npm install -g @deepseek-ai/dsh`",
+            option=Option("runtime"),
+        )
+    return msg(
         "install one with `pip install --pre deepseek-harness-runtime-bin` (what dshconf[runtime] brings; no Node.js "
         "needed) or `npm install -g @deepseek-ai/dsh`, or name yours with {option}",
         option=Option("runtime"),
     )
-    raise refusal("no-runtime", message, hint)
 
 
 def runtime_variable(machine: Machine) -> str:

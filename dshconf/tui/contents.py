@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias, TypeVar
 
 from dshconf.base.findings import Finding, Location
 from dshconf.base.messages import joined, msg, plural, say
+from dshconf.base.remedies import Command
 from dshconf.report.decisions import decision_text
 from dshconf.report.diff import changes_text, diff_summary
 from dshconf.report.findings import excerpt, finding_text
@@ -168,9 +169,12 @@ def findings(view: View) -> Iterator[Entry[Finding]]:
         yield lines, finding
     if len(marked) > _MOST_ITEMS:
         rest = plural(
-            "`dshconf check` lists all {count} finding", "`dshconf check` lists all {count} findings", len(now)
+            "`{command}` lists all {count} finding",
+            "`{command}` lists all {count} findings",
+            len(now),
+            command=Command("check"),
         )
-        yield [[rest.render()]], None
+        yield [[view.show.hint(rest)]], None
     elif not marked:
         yield [[say("No findings.")]], None
     if view.unverified:
@@ -191,5 +195,6 @@ def changes(view: View) -> list[Line]:
         title = say("Your own layers: {summary}", summary=summary)
     lines: list[Line] = [[Span(title, "bold")], [], *changes_text(view.changes[:_MOST_ITEMS], view.show)]
     if len(view.changes) > _MOST_ITEMS:
-        lines.append([say("… `dshconf diff` lists all {count} changes", count=len(view.changes))])
+        rest = msg("… `{command}` lists all {count} changes", command=Command("diff"), count=len(view.changes))
+        lines.append([view.show.hint(rest)])
     return lines

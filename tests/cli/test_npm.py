@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tarfile
 import time
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -223,6 +224,28 @@ def test_the_bundled_python_has_all_that_dshconf_imports_and_can_download(machin
     first = re.search(rf"(?s){ssl.PEM_HEADER}.*?{ssl.PEM_FOOTER}", bundled)
     assert machine.run([*python, "-c", program], SSL_CERT_FILE=str(machine.write("a.pem", first[0]))).stdout == "1\n"
     assert machine.run([*python, "-m", "pip", "download", "--help"]).returncode == 0
+
+
+def test_with_no_dsh_it_does_not_send_the_user_to_pip(machine):
+    del machine.env["DSHCONF_RUNTIME"]
+    said = dshconf(machine, "doctor", status=2).stderr
+    assert "no-runtime" in said and "desktop app, with --runtime" in said and "pip install" not in said
+
+
+def test_a_hint_about_a_snapshot_starts_as_dshconf_was_started(machine, built):
+    machine.env["PATH"] = machine.env["PATH"].split(os.pathsep)[0]
+    file = machine.write("old.yml", "dshconf-snapshot: 1\n[")
+    said = machine.run([built / "bin/dshconf", "diff", file, "sdk"]).stderr
+    assert re.search(r"take it again with `.*/bin/dshconf'? snapshot`", said)
+
+
+def test_the_zips_scripts_are_in_the_code_page_of_a_chinese_console(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "scripts")
+    from build_npm import PLATFORMS, write_zip
+
+    with zipfile.ZipFile(write_zip(PLATFORMS[0], {}, tmp_path)) as archive:
+        script = archive.read("dshconf/dshconf-doctor.cmd").decode("cp936")
+    assert "chcp 936 >nul 2>&1\r\necho 请先解压" in script
 
 
 def test_the_tarballs_hold_no_link_or_script_and_each_licence(built):

@@ -134,6 +134,14 @@ def test_a_restore_brings_back_the_companion_that_a_checkpoint_lists(box):
     assert everything(box) == before
 
 
+def test_only_a_changed_companion_is_left_to_a_boot(box):
+    folder = added(box)
+    assert NAME not in box.dshconf("check", "mine", status=0).stdout
+    with (folder / "node_modules" / NAME / "rows.js").open("a") as script:
+        script.write("// changed")
+    assert f'Not judged without a boot: row "{NAME}"' in box.dshconf("check", "mine", status=0).stdout
+
+
 def test_it_follows_a_home_that_is_moved(box):
     added(box)
     moved = shutil.move(box.home, box.root / "新 home")

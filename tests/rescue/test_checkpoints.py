@@ -462,3 +462,18 @@ def test_a_restore_names_what_it_widens_in_every_profile_and_needs_a_yes(box):
     assert 'in profile "headless", the model gets the tool web_fetch' in said and file.exists()
     assert "web_fetch" in box.dshconf("restore", "sdk-minimal", "open", "--yes", status=0).stderr
     assert not file.exists()
+
+
+@pytest.mark.parametrize(
+    "spec", ["^1.0.0", "link:../notes", "file:notes.tgz", "github:me/notes", "me/notes#v1", "npm:@me/notes@1", None]
+)
+def test_without_a_lock_file_only_a_registrys_package_is_fetched_by_its_name(box, spec):
+    box.profile("mine", ["@deepseek-ai/dsh-base"], dependencies={"notes": spec} if spec else {})
+    box.patch("mine", [{"insert": [{"id": "notes", "name": "notes"}]}])
+    box.write("home/profiles/mine/node_modules/notes/index.js", "export function apply() {}")
+    manifest = box.write("home/profiles/mine/node_modules/notes/package.json", '{"name": "notes", "version": "1.0.0"}')
+    box.dshconf("checkpoint", "mine", "--name", "then", status=0)
+    shutil.rmtree(manifest.parent)
+    notices = box.json("restore", "mine", "then", "--yes")["notices"]
+    (hint,) = [notice["hint"] for notice in notices if notice["rule"] == "packages-differ"]
+    assert ("mine add notes@1.0.0`" if spec == "^1.0.0" else "mine install`") in hint

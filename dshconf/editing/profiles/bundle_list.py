@@ -16,7 +16,7 @@ from dshconf.base.errors import DshconfError, refusal
 from dshconf.base.findings import Finding, Location, advice, did_you_mean, notice, with_further_step
 from dshconf.base.frozen import frozen
 from dshconf.base.messages import listing, msg
-from dshconf.base.remedies import FORCE, Command, Option, dsh_plugin
+from dshconf.base.remedies import FORCE, Blank, Command, Option, dsh_plugin
 from dshconf.editing.plan import Plan, foresee, inspect_with, to_bytes, to_text
 from dshconf.editing.profiles.companion import installing, manifest_before, uninstalling
 from dshconf.editing.profiles.lock_file import lock_writes
@@ -230,7 +230,8 @@ def _objections(edit: BundleEdit, names: list[Value], stack: Stack) -> Iterator[
         yield from own.misfits(names, stack.runtime)
     if tuple(names) == OUTDATED_LISTS.get(profile):
         message = msg("dsh takes exactly this list for an outdated one, and would put the shipped list back")
-        yield Finding("outdated-bundle-list", "error", message, msg("copy the profile with `dshconf new`"))
+        copy = Command("new", options=(Option("from", profile),), profile=Blank("NAME"))
+        yield Finding("outdated-bundle-list", "error", message, msg("copy the profile with `{command}`", command=copy))
     elif edit.action == "add" and edit.name in behaviour.retired_bundles:
         message = msg('dsh drops the retired bundle "{bundle}"', bundle=edit.name)
         yield Finding("outdated-bundle-list", "error", message, msg("leave it out"))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,10 +11,10 @@ from dshconf.base.messages import msg
 from dshconf.base.remedies import DshCommand, dsh_plugin
 from dshconf.editing.writes import Write
 from dshconf.fs.steps import Chmod, Swap
-from dshconf.home.profiles import COMPANION, LOCK_FILE
-from dshconf.home.releases import dsh_add
+from dshconf.home.profiles import COMPANION, DEPENDENCY_SECTIONS, LOCK_FILE
+from dshconf.home.releases import dsh_add, names_a_release
 from dshconf.inspection import Inspection
-from dshconf.rescue.checkpoints.state import PathNames, State
+from dshconf.rescue.checkpoints.state import MANIFEST, PathNames, State
 from dshconf.rescue.checkpoints.surroundings import UNREADABLE, surroundings_today
 from dshconf.rescue.checkpoints.way_back import WayBack
 from dshconf.review.snapshots.summary_diff import (
@@ -23,6 +24,7 @@ from dshconf.review.snapshots.summary_diff import (
     component_changes,
     runtime_changes,
 )
+from dshconf.syntax.values import value_at
 
 
 @dataclass
@@ -103,8 +105,20 @@ class Changes:
                 force = ["--force"]
         if then.read(f"profiles/{profile}/{LOCK_FILE}") is not None:
             return dsh_plugin(profile, "install", "--frozen-lockfile", *force)
-        direct = [change.name for change in missing if change.name in then.packages]
+        # pnpm takes all others from where the restored manifest says.
+        direct = [change.name for change in missing if change.name in then.packages and self._was_released(change.name)]
         if not direct:
             return dsh_plugin(profile, "install", *force)
         wanted = [f"{name}@{then.packages[name].version or 'latest'}" for name in direct]
         return dsh_add(self.today.stack.profile, *wanted, *force)
+
+    def _was_released(self, package: str) -> bool:
+        """Tell whether the checkpoint's manifest asks a registry for a package."""
+        try:
+            manifest = json.loads(self.then.read(f"profiles/{self.today.stack.selection.profile}/{MANIFEST}") or b"")
+        except ValueError:
+            return False
+        specs = [
+            spec for section in DEPENDENCY_SECTIONS if isinstance(spec := value_at(manifest, section, package), str)
+        ]
+        return bool(specs) and all(map(names_a_release, specs))
