@@ -53,6 +53,10 @@ class _State:
     def findings(self) -> list[Finding]:
         return check(self.inspection)
 
+    @cached_property
+    def faults(self) -> set[Hashable]:
+        return set(map(_fault, self.findings))
+
 
 def _proposals(inspection: Inspection, findings: Iterable[Finding]) -> Iterator[tuple[Finding, Repair]]:
     """Yield the fixes that `plan_fixes` would try on the files on disk.
@@ -109,7 +113,7 @@ def plan_fixes(
     state = first = _State(before, {})
 
     def is_wanted(finding: Finding) -> bool:
-        return not is_ignored(finding, ignore) and (only is None or _is_part_of(finding, only, first.findings))
+        return not is_ignored(finding, ignore) and (only is None or _is_part_of(finding, only, first.faults))
 
     planner = _Planner(is_wanted, agrees)
     fixes: list[Fix] = []
@@ -164,10 +168,10 @@ class _Planner:
             file_text = state.file_texts[file]
             assert file_text
             edits, batch = LineEdits(file_text.text), []
-            for proposal in chain([first], self._usable(state, reversed(by_row.values()), unsafe)):
-                if not edits.add(proposal[1].text):
+            for finding, repair in chain([first], self._usable(state, reversed(by_row.values()), unsafe)):
+                if not edits.add(repair.text):
                     break
-                batch.append(proposal)
+                batch.append((finding, repair._replace(text="")))  # or it would hold the whole file once for each fix
             found = state.writes[file].before if file in state.writes else _as_judged(state.inspection, file)
             while batch:  # fixes that are apart in the text can still be at odds, as when they leave no entry
                 write = Write(file, found, to_bytes(text := edits.text(len(batch))))
@@ -241,11 +245,11 @@ def _fault(finding: Finding) -> Hashable:
     return finding.rule, _file_of(finding), finding.row, finding.key, finding.subject
 
 
-def _is_part_of(finding: Finding, wanted: Finding, reported: list[Finding]) -> bool:
+def _is_part_of(finding: Finding, wanted: Finding, reported: set[Hashable]) -> bool:
     """Tell whether a finding is the wanted one, or one in its file that only its fix has brought to light."""
     if _file_of(finding) != _file_of(wanted):
         return False
-    return _fault(finding) == _fault(wanted) or _fault(finding) not in map(_fault, reported)
+    return _fault(finding) == _fault(wanted) or _fault(finding) not in reported
 
 
 def _is_better(before: _State, after: _State, batch: list[_Proposal]) -> bool:

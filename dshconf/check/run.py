@@ -13,7 +13,7 @@ from dshconf.check.accepted import accepts
 from dshconf.check.check_rule import Section
 from dshconf.check.context import CheckContext, Packer
 from dshconf.check.rules import MODULES, RULES
-from dshconf.check.slips import effects_of, without_echoes
+from dshconf.check.slips import slips_and_effects, without_echoes
 from dshconf.check.verdict import fails_turns
 from dshconf.inspection import Inspection
 from dshconf.mount.state import Mount
@@ -85,8 +85,8 @@ def _fold(findings: list[Finding]) -> list[Finding]:
 
 def _under_slips(context: CheckContext, findings: list[Finding]) -> list[Finding]:
     kept = {finding: finding for finding in findings}
-    for slip in findings:
-        for effect in effects_of(context, slip, findings):
+    for slip, effects in slips_and_effects(context, findings):
+        for effect in effects:
             if effect in kept:
                 kept[slip] = _absorb(kept[slip], kept.pop(effect))
     return list(kept.values())

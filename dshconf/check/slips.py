@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from dshconf.base import rules
@@ -57,21 +58,23 @@ def _may_be_echo(finding: Finding, words: set[str]) -> bool:
     return not words.isdisjoint(names.difference(PATCH_KEYS))
 
 
-def effects_of(context: CheckContext, slip: Finding, findings: Sequence[Finding]) -> list[Finding]:
-    """List what follows from a slip that leaves valid YAML: a key too far left, or a missing dash."""
-    if slip.rule_id == unknown_patch_key.RULE.id:
-        return [finding for finding in findings if _misses_key(finding, slip)]
-    if slip.rule_id != ignored_beside_insert.RULE.id:
-        return []
-    entry = next((each for each in context.entries if each.is_patch and each.at(*slip.key) == slip.location), None)
-    if entry is None or "id" not in entry.data:
-        return []
-    return [finding for finding in findings if _misses_rows(finding, entry)]
+def slips_and_effects(context: CheckContext, findings: Sequence[Finding]) -> Iterator[tuple[Finding, list[Finding]]]:
+    """Yield each slip that leaves valid YAML, a key too far left or a missing dash, with what follows from it."""
+    by_row: dict[str | None, list[Finding]] = defaultdict(list)
+    for finding in findings:
+        by_row[finding.row].append(finding)
+    for slip in findings:
+        if slip.rule_id == unknown_patch_key.RULE.id:
+            yield slip, [finding for finding in by_row[slip.row] if _misses_key(finding, slip)]
+        elif slip.rule_id == ignored_beside_insert.RULE.id:
+            patches = (each for each in context.entries if each.is_patch and each.at(*slip.key) == slip.location)
+            if (entry := next(patches, None)) and "id" in entry.data:
+                yield slip, [finding for finding in findings if _misses_rows(finding, entry)]
 
 
 def _misses_key(finding: Finding, stray: Finding) -> bool:
     """Tell whether a finding is about a config that lacks the very key which stands beside it."""
-    if finding.rule not in (rules.INVALID_CONFIG, rules.DROPPED_CONFIG_KEYS) or finding.row != stray.row:
+    if finding.rule not in (rules.INVALID_CONFIG, rules.DROPPED_CONFIG_KEYS):
         return False
     key = stray.key[0]
     named = [*finding.key, *finding.message.values()]

@@ -50,6 +50,8 @@ class Node:
         return self.style in ("|", ">") or (bool(self.members) and not self.flow)
 
     def member(self, key: str | int) -> Member | None:
+        if self.kind == "list" and isinstance(key, int):
+            return self.members[key] if 0 <= key < len(self.members) else None
         return next((member for member in self.members if member.key == key), None)
 
     def at(self, *path: str | int) -> Node | None:

@@ -134,7 +134,7 @@ def _shown_value(lost: DroppedValue, context: CheckContext) -> str:
 
 def fix(context: FixContext) -> Repair | None:
     reported = {related.location for related in context.finding.related}
-    namesakes = (row for row in context.inspection.rows if "config" in row.data and row.label == context.finding.row)
+    namesakes = (row for row in context.file_text.rows_by_label[context.finding.row] if "config" in row.data)
     for row in (row for row in namesakes if row.origin_of("config") == context.finding.location):
         dropped = [lost for lost in RowHistory().blame(row).dropped if lost.path[0] == "config"]
         wanted = {_up_to_a_list(lost.path) for lost in dropped if lost.origin in reported}

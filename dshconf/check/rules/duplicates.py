@@ -13,6 +13,7 @@ from dshconf.check.context import CheckContext
 from dshconf.composition.rows import Row
 from dshconf.editing.fixes.context import FixContext
 from dshconf.editing.text.keys import with_value
+from dshconf.explain.skips import label_of
 from dshconf.mount.possible_clashes import possible_clashes
 from dshconf.mount.row_names import named
 from dshconf.syntax.repairs import Repair
@@ -144,10 +145,10 @@ Good:
 
 def _repeated_insert(context: FixContext) -> Repair | None:
     """The later row wins an id. Without it the earlier one stays, which is the same only if the two are alike."""
-    rows = context.inspection.rows
     for path, written in context.on_line():
         if not (isinstance(written, dict) and path[1:2] == ("insert",) and len(path) == 3):
             continue
+        rows = context.file_text.rows_by_label[label_of(written)]
         twins = [row for row in rows if row.id == written.get("id") and not row.preset]
         later = next((row for row in reversed(twins[1:]) if row.origin == context.finding.location), None)
         earlier = twins[twins.index(later) - 1] if later else None

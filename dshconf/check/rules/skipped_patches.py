@@ -102,10 +102,10 @@ def _missing_insert(context: FixContext) -> Repair | None:
         return None
     if context.finding.subject:
         return None  # it is for a plugin that is mounted already
-    if any(row.id == context.finding.row and not row.preset for row in context.inspection.rows):
+    if any(row.id and not row.preset for row in context.file_text.rows_by_label[context.finding.row]):
         return None  # a later patch inserts it
     wrapped = {"insert": [patch]}
-    text = context.proved(context.file_text.splicer.put(path, wrapped).text, path, wrapped)
+    text = context.file_text.spliced(path, wrapped, lambda splicer, place: splicer.put(place, wrapped))
     # With more than a name, it may be a patch that has lost its row: one of dsh's, or of a bundle that is not loaded.
     is_dshs = any(context.finding.row in rows for rows in shipped_rows().values())
     may_be_lost = patch.keys() - {"id", "name"} and (is_dshs or context.inspection.unloaded_bundles)

@@ -66,8 +66,7 @@ def _invented_switch(context: FixContext) -> Repair | None:
         is_switch = path[-1] in ("enabled", "enable", "active", "disable") and isinstance(value, bool)
         if is_switch and context.is_about(path[:-1]) and context.can_rename(path, "disabled"):
             off = value if path[-1] == "disable" else not value
-            renamed = replace(context, file_text=replace(context.file_text, text=context.renamed(path, "disabled")))
-            text = renamed.changed((*path[:-1], "disabled"), off)
+            text = context.renamed(path, "disabled", off)
             return Mend(text, msg("writes `disabled: {boolean}`", boolean=str(off).lower()), safe=False)
     return None
 

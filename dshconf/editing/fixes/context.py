@@ -7,17 +7,16 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from dshconf.base.findings import Finding
 from dshconf.base.frozen import frozen
-from dshconf.base.messages import EMPTY, msg
-from dshconf.editing.text.keys import with_value
 from dshconf.editing.text.lines import line_span
 from dshconf.explain.skips import label_of
 from dshconf.inspection import Inspection
-from dshconf.syntax.document import Document, UnreadableError
+from dshconf.syntax.document import Document
 from dshconf.syntax.repairs import Repair
-from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, same, value_at
+from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, value_at
 
 if TYPE_CHECKING:  # every `check` loads this module, and few need the splicer
     from dshconf.editing.fixes.file_text import FileText
+    from dshconf.editing.text.splices import Splicer
 
 
 @frozen(eq=False)
@@ -74,21 +73,20 @@ class FixContext:
 
     def changed(self, path: KeyPath, value: Value) -> str:
         """Return the text with `value` at `path`, and nothing else changed."""
-        splicer = self.file_text.splicer.revise(path, value_at(self.document.value, *path), value)
-        return self.proved(splicer.text, path, value)
+        old = value_at(self.document.value, *path)
+        return self.file_text.spliced(path, value, lambda splicer, place: splicer.revise(place, old, value))
 
-    def renamed(self, path: KeyPath, name: str) -> str:
-        """Return the text with another name for the key at `path`, which keeps its place and its quotes."""
-        holder, key, splicer = value_at(self.document.value, *path[:-1]), str(path[-1]), self.file_text.splicer
-        member = (node := splicer.root.at(*path[:-1])) and node.member(key)
-        body = splicer.body[: member.start] + splicer.body[member.start :].replace(key, name, 1) if member else ""
-        wanted = {name if each == key else each: item for each, item in holder.items()}
-        return self.proved(splicer.bom + body, path[:-1], wanted)
+    def renamed(self, path: KeyPath, name: str, value: Value = ABSENT) -> str:
+        """Return the text with another name for the key at `path`, and with `value` under it, if one is given."""
+        holder, key = value_at(self.document.value, *path[:-1]), str(path[-1])
+        old = value_at(holder, key)
+        new = old if value is ABSENT else value
+        wanted = {each: item for each, item in holder.items() if each != key} | {name: new}
 
-    def proved(self, text: str, path: KeyPath, value: Value) -> str:
-        if not same(self.file_text.read(text).value, with_value(self.document.value, path, value)):
-            raise UnreadableError("cannot-edit", msg("the fix would change something else"), EMPTY)
-        return text
+        def splice(splicer: Splicer, place: KeyPath) -> Splicer:
+            return splicer.rename((*place, key), name).revise((*place, name), old, new)
+
+        return self.file_text.spliced(path[:-1], wanted, splice)
 
 
 Fixer: TypeAlias = Callable[[FixContext], Repair | None]

@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from collections import defaultdict
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 
 from dshconf.base.frozen import frozen
+from dshconf.base.messages import EMPTY, msg
+from dshconf.composition.rows import Row
 from dshconf.editing.fixes.continuations import Continuations, layout
 from dshconf.editing.plan import to_bytes
 from dshconf.editing.rows.shared_files import Readers, readers
+from dshconf.editing.text.keys import with_value
+from dshconf.editing.text.short_text import shortened
 from dshconf.editing.text.splices import Splicer
 from dshconf.inspection import Inspection
-from dshconf.syntax.document import Document, decode, split_lines
+from dshconf.syntax.document import Document, UnreadableError, decode, split_lines
 from dshconf.syntax.reader import read_yaml
-from dshconf.syntax.values import KeyPath, Value, children
+from dshconf.syntax.values import KeyPath, Value, children, same
 
 
 @frozen(eq=False)
@@ -44,6 +50,29 @@ class FileText:
     @cached_property
     def splicer(self) -> Splicer:
         return Splicer.of(self.text, self.file.name)
+
+    def spliced(self, path: KeyPath, value: Value, splice: Callable[[Splicer, KeyPath], Splicer]) -> str:
+        """Return the text after a splice at `path`, and prove that it puts `value` there and changes nothing else."""
+
+        def proved(splicer: Splicer, held: Value, place: KeyPath) -> str:
+            text = splice(splicer, place).text
+            if not same(self.read(text).value, with_value(held, place, value)):
+                raise UnreadableError("cannot-edit", msg("the fix would change something else"), EMPTY)
+            return text
+
+        # An alias lets a change reach any part of the file.
+        if not self.document.aliased and (short := shortened(self.splicer, self.document.value, path)):
+            with contextlib.suppress(UnreadableError):
+                if text := short.restore(proved(short.splicer, short.value, short.path)):
+                    return text
+        return proved(self.splicer, self.document.value, path)
+
+    @cached_property
+    def rows_by_label(self) -> dict[str | None, list[Row]]:
+        found: dict[str | None, list[Row]] = defaultdict(list)
+        for row in self.inspection.rows:
+            found[row.label].append(row)
+        return found
 
     @cached_property
     def members(self) -> dict[int | None, list[tuple[KeyPath, Value]]]:

@@ -10,6 +10,7 @@ from dshconf.syntax.nodes import Member, Node
 from dshconf.syntax.values import Value
 from dshconf.syntax.writer import WIDTH, to_flow, to_spread_flow
 
+FIRST_INDENT = re.compile(r"[\r\n]([ \t]+)\S")
 _TO_COMMA = re.compile(r"(?:\s|#[^\r\n]*+)*+,")
 _LINE_REST = re.compile(r"[ \t]*(,?)[ \t]*(?:#[^\r\n]*)?(?=[\r\n])")
 
@@ -65,7 +66,7 @@ def _written(text: str, position: int, value: Value, *, as_json: bool, spread: b
     if not as_json:
         pad = " " * (len(before) - len(before.lstrip(" \t-")) + 2)
         return to_spread_flow(value, pad).replace("\n", newline_of(text))
-    step = re.search(r"[\r\n]([ \t]+)\S", text)
+    step = FIRST_INDENT.search(text)
     indent = None
     if spread and step:
         indent = step[1]

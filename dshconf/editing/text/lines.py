@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from itertools import islice
+from functools import lru_cache
 
 from dshconf.syntax.document import LINE_BREAK, split_lines
 from dshconf.syntax.nodes import Member
@@ -33,9 +33,14 @@ def lead(text: str, position: int) -> str:
 
 def line_span(text: str, number: int) -> tuple[int, int]:
     """Return where a 1-based line starts and ends, without its break or a BOM."""
-    breaks = islice(LINE_BREAK.finditer(text), max(0, number - 1))
-    start = max((found.end() for found in breaks), default=int(text.startswith("\ufeff")))
+    starts = _line_starts(text)
+    start = starts[min(max(number, 1), len(starts)) - 1]
     return start, line_end(text, start)
+
+
+@lru_cache(maxsize=2)  # each finding of a file asks for its own line
+def _line_starts(text: str) -> list[int]:
+    return [int(text.startswith("\ufeff")), *(found.end() for found in LINE_BREAK.finditer(text))]
 
 
 def without_lines(text: str, start: int, end: int) -> str:

@@ -13,7 +13,7 @@ from dshconf.base.frozen import frozen
 from dshconf.base.messages import msg
 from dshconf.composition.rows import is_row_list, steps
 from dshconf.editing.text import blocks, brackets
-from dshconf.editing.text.lines import lead
+from dshconf.editing.text.lines import lead, newline_of
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.nodes import Member, Node, json_nodes, yaml_nodes
 from dshconf.syntax.values import ABSENT, KeyPath, Value, is_leaf, same
@@ -45,6 +45,17 @@ class Splicer:
     @cached_property
     def root(self) -> Node:
         return json_nodes(self.body) if self.is_json else yaml_nodes(self.body)
+
+    @cached_property
+    def habits(self) -> tuple[str, str]:
+        """Return what a splice takes over from anywhere in the text: the line break, and the indent of JSON."""
+        indent = brackets.FIRST_INDENT.search(self.body) if self.is_json else None
+        return newline_of(self.body), indent[1] if indent else ""
+
+    def rename(self, path: KeyPath, name: str) -> Splicer:
+        """Give a key another name. It keeps its place and its quotes."""
+        start = self._member(path).start
+        return replace(self, body=self.body[:start] + self.body[start:].replace(str(path[-1]), name, 1))
 
     def revise(self, path: KeyPath, old: Value, new: Value) -> Splicer:
         """Turn `old` at `path` into `new`, touching only where they differ. Either may be ABSENT."""

@@ -59,12 +59,12 @@ def claims(profile: Inspection) -> list[Claim]:
     found += _in_ignored_keys(profile)
     found += _in_misspelt_config_keys(profile)
     found += _for_preset_twins(profile)
-    return [aimed for claim in found for aimed in _aimed(claim, profile)]
-
-
-def _aimed(claim: Claim, profile: Inspection) -> list[Claim]:
-    """Put the likely rows in the place of an id that no row has."""
     ids = {row.id for row in profile.rows if row.id}
+    return [aimed for claim in found for aimed in _aimed(claim, ids, profile)]
+
+
+def _aimed(claim: Claim, ids: set[str], profile: Inspection) -> list[Claim]:
+    """Put the likely rows in the place of an id that no row has."""
     if claim.row is None or claim.row in ids or claim.within == "insert":
         return [claim]
     likely = _likely_rows(claim.row, claim.key, profile)

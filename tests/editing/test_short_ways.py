@@ -1,0 +1,106 @@
+"""What spares an edit the work on a whole file gives exactly what the plain way gives."""
+
+import random
+import re
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from test_edit_properties import some_value, written
+
+from dshconf.editing.fixes import file_text
+from dshconf.editing.fixes.context import FixContext
+from dshconf.editing.text.line_edits import LineEdits
+from dshconf.editing.text.lines import line_span
+from dshconf.editing.text.short_text import shortened
+from dshconf.syntax.document import UnreadableError
+from dshconf.syntax.values import ABSENT, leaves
+
+NO_SECOND_PARSER = SimpleNamespace(stack=SimpleNamespace(runtime=SimpleNamespace(patch_parser=None)))
+
+
+def outcome(change, *arguments):
+    try:
+        return change(*arguments)
+    except UnreadableError as error:
+        return error.rule_id
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_fix_of_a_short_text_is_that_of_the_whole(seed, monkeypatch):
+    rng, cut = random.Random(seed), 0
+    for _ in range(25):
+        value = [
+            {"insert": [{"a": some_value(rng), "b": some_value(rng, 1)} for _ in range(rng.randint(1, 7))]}
+            if rng.random() < 0.4
+            else some_value(rng)
+            for _ in range(rng.randint(3, 8))
+        ]
+        source = written(rng, value).replace("\\ud83d\\ude00", "😀")  # only js-yaml reads such a pair
+        text = file_text.FileText(NO_SECOND_PARSER, Path("patch.yml"), source)
+        context, paths = FixContext(text, None), [path for path, _ in leaves(value)]
+        for path in rng.choices(paths, k=8):
+            path = path[: rng.randint(1, len(path))]
+            new = ABSENT if rng.random() < 0.3 else some_value(rng)
+            change = (context.changed, path, new)
+            if isinstance(path[-1], str) and rng.random() < 0.3:
+                change = (context.renamed, path, "other", new)
+            found = outcome(*change)
+            with monkeypatch.context() as plain:
+                plain.setattr(file_text, "shortened", lambda *_: None)
+                assert found == outcome(*change), (text.text, change[1:])
+            cut += shortened(text.splicer, text.document.value, path) is not None
+    assert cut > 100
+
+
+def test_what_a_fix_reads_does_not_grow_with_its_file(monkeypatch):
+    read, longest = file_text.FileText.read, []
+    for count in (100, 900):
+        rows = "".join(f"    - id: r{n}\n      disabled: 'no'\n" for n in range(count))
+        patches = "".join(f"- id: r{n}\n  disabled: 'no'\n" for n in range(count))
+        text = file_text.FileText(NO_SECOND_PARSER, Path("patch.yml"), f"- insert:\n{rows}{patches}- insert:\n{rows}")
+        assert len(text.document.value) == count + 2
+        lengths = []
+        with monkeypatch.context() as counting:
+            counting.setattr(file_text.FileText, "read", lambda s, t, to=lengths: to.append(len(t)) or read(s, t))
+            for path in ((0, "insert", 50, "disabled"), (50, "disabled")):
+                assert FixContext(text, None).changed(path, False).count("disabled: false") == 1
+        longest.append(max(lengths))
+    assert longest[0] == longest[1] < 200
+
+
+def plain_hunk(text, edited):
+    old, new = text.splitlines(keepends=True), edited.splitlines(keepends=True)
+    start, end = 0, len(old)
+    while start < end and new and old[start] == new[0]:
+        start, new = start + 1, new[1:]
+    while start < end and new and old[end - 1] == new[-1]:
+        end, new = end - 1, new[:-1]
+    return start, end, new
+
+
+def test_edits_are_combined_as_by_comparing_every_line():
+    rng, pieces = random.Random(0), ["a", "a\n", "b\n", "\n", "\r", "\r\n", "\f"]
+    for _ in range(2000):
+        text = "".join(rng.choices(pieces, k=rng.randint(0, 12)))
+        edits, taken = LineEdits(text), []
+        for _ in range(4):
+            cut = rng.randint(0, len(text))
+            edited = text[:cut] + "".join(rng.choices(pieces, k=rng.randint(0, 2))) + text[cut + rng.randint(0, 3) :]
+            start, end, new = plain_hunk(text, edited)
+            is_apart = not any(other[0] == start or (other[0] < end and start < other[1]) for other in taken)
+            assert edits.add(edited) == is_apart, (text, edited)
+            taken += [(start, end, new)] if is_apart else []
+        lines = text.splitlines(keepends=True)
+        for start, end, new in sorted(taken, reverse=True):
+            lines[start:end] = new
+        assert edits.text(len(taken)) == "".join(lines)
+
+
+def test_a_line_is_found_as_by_splitting():
+    rng = random.Random(0)
+    for _ in range(300):
+        body = "".join(rng.choices(["a", "键", "\n", "\r", "\r\n"], k=rng.randint(0, 9)))
+        text, lines = rng.choice(["", "\ufeff"]) + body, re.split(r"\r\n|\r|\n", body)
+        found = [text[slice(*line_span(text, number))] for number in range(len(lines) + 2)]
+        assert found == [lines[0], *lines, lines[-1]]
