@@ -63,6 +63,18 @@ class Inspection:
         stack, catalog = replace(self.stack, layers=tuple(layers)), vars(self).get("catalog", self.known_catalog)
         return replace(self, stack=stack, known_decider=self.decider, known_catalog=catalog, known_packages=None)
 
+    def first_layers(self, count: int) -> Inspection:
+        """Derive the same profile with only its lowest layers. It is composed once, however often it is asked for."""
+        if count >= len(self.stack.layers):
+            return self
+        if count not in self._by_layer_count:
+            self._by_layer_count[count] = self.with_layers(self.stack.layers[:count])
+        return self._by_layer_count[count]
+
+    @fact
+    def _by_layer_count(self) -> dict[int, Inspection]:
+        return {}
+
     def in_shadow(self) -> Inspection:
         """Derive the same profile as a recovery finds it: without damaged credentials, settings and stores."""
         stack = replace(self.stack, selection=replace(self.stack.selection, in_shadow=True))

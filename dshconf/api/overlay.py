@@ -44,7 +44,8 @@ class Overlay:
         self._requests: tuple[Request, ...] = ()
 
     def __repr__(self) -> str:
-        return f"<dshconf.Overlay on {self._target.inspection.stack.profile.name!r}, changes: {len(self._requests)}>"
+        profile = self._target.empty.inspection.stack.profile.name
+        return f"<dshconf.Overlay on {profile!r}, changes: {len(self._requests)}>"
 
     def disable(self, *rows: str, preset: str | None = None, force: bool = False) -> Self:
         """Switch rows off."""
@@ -90,7 +91,7 @@ class Overlay:
     def add_mcp(self, name: str, server: Mapping[str, object], *, force: bool = False) -> Self:
         """Add an MCP server, given as an entry of the usual `mcpServers` JSON. Its values are written as they are."""
         planner = named_edits.mcp_add(self._show.session, name, _plain(server), as_given=True)
-        return self._take(ByName(planner, force))
+        return self._take(ByName(planner, force, named_edits.mcp_rivals(name)))
 
     def to_yaml(self) -> str:
         """Return the text of a file for dsh's `--patch`. Since dsh must read it, its secrets are not masked."""

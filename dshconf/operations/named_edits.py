@@ -83,6 +83,13 @@ def mcp_add(session: Session, name: str, fields: Mapping, *, as_given: bool = Fa
     return _adding(session, [ClientServer(name, fields)], "add", as_given)
 
 
+def mcp_rivals(name: str) -> tuple[str, str]:
+    """Return the name and the id that a new server gets, which no other row may have."""
+    from dshconf.editing.mcp.servers import row_id_of, short_name
+
+    return short_name(name), row_id_of(short_name(name))
+
+
 def mcp_import(session: Session, file: str, client: str | None = None) -> Planner:
     """Add the servers of another client's file. `client` names its form; by default the file itself tells."""
     from dshconf.editing.mcp.files import read_servers

@@ -7,13 +7,14 @@ from collections.abc import Iterable
 from dataclasses import replace
 from itertools import count
 
-from dshconf.base.errors import refusal
+from dshconf.base.errors import DshconfError, refusal
 from dshconf.base.frozen import frozen
 from dshconf.base.messages import msg
 from dshconf.composition.patches import file_url
 from dshconf.editing.rows.edits import Edit, plan_on
 from dshconf.editing.rows.insert import plan_insert
-from dshconf.editing.rows.targets import EditedFile
+from dshconf.editing.rows.memory_file import NO_ENTRIES, MemoryFile
+from dshconf.editing.rows.targets import EditedFile, choose_row
 from dshconf.fs.machine import Machine
 from dshconf.home.stack import Selection, load_stack
 from dshconf.inspection import Inspection
@@ -21,8 +22,6 @@ from dshconf.operations.named_edits import Planner
 from dshconf.operations.session import Session
 from dshconf.runtime.files import Texts
 from dshconf.syntax.values import KeyPath, Mapping, Value
-
-_EMPTY = "[]\n"
 
 
 @frozen
@@ -50,6 +49,7 @@ class ByName:
 
     planner: Planner
     force: bool = False
+    rivals: tuple[str, ...] | None = None  # the only ids and server names whose rows matter to it, if that is known
 
 
 Request = Assign | Insert | ByName
@@ -62,30 +62,53 @@ def read_with_overlays(
     """Read a profile from `texts` and the disk, and put these overlays on top of it."""
     inspection = session.register(Inspection(load_stack(selection, texts)))
     for requests in overlays:
-        inspection = session.register(change_overlay(session, empty_overlay(inspection), requests).inspection)
+        overlay = change_overlay(session, empty_overlay(inspection), requests)
+        inspection = session.register(overlay.whole().inspection)
     return inspection
 
 
-def empty_overlay(below: Inspection) -> EditedFile:
+def empty_overlay(below: Inspection) -> MemoryFile:
     """Give a profile a new last overlay."""
     stack = below.strict().stack
     names = (stack.runtime.machine.cwd / f"<overlay {number}>" for number in count(1))
     file = next(name for name in names if name not in stack.selection.overlays)
     selection = replace(stack.selection, overlays=(*stack.selection.overlays, file))
-    inspection = Inspection(load_stack(selection, Texts(stack.texts.seen | {str(file): _EMPTY})))
+    inspection = Inspection(load_stack(selection, Texts(stack.texts.seen | {str(file): NO_ENTRIES})))
     position = next(n for n, layer in enumerate(inspection.stack.layers) if layer.name == str(file))
-    return EditedFile(inspection, position, file, None, _EMPTY, is_in_memory=True)
+    return MemoryFile(EditedFile(inspection, position, file, None, NO_ENTRIES, is_in_memory=True))
 
 
-def change_overlay(session: Session, target: EditedFile, requests: Iterable[Request]) -> EditedFile:
+def change_overlay(session: Session, overlay: MemoryFile, requests: Iterable[Request]) -> MemoryFile:
     """Carry out requests in order, each checked against the profile and those before it."""
     for request in requests:
         if not isinstance(request, ByName):
             session.secrets.learn(request.data if isinstance(request, Insert) else request.value)
         if isinstance(request, Assign) and not isinstance(request.row, str):
             raise refusal("unknown-row", msg("a row is named by its id, as text"), msg("pass each id by itself"))
-        target = _carry_out(target, request)
-    return target
+        overlay = _in_part(overlay, request) or overlay.with_whole(_carry_out(overlay.whole(), request))
+    return overlay
+
+
+def _in_part(overlay: MemoryFile, request: Request) -> MemoryFile | None:
+    """Carry out a request on the entries that matter to it. None if it takes them all, as the words of a refusal do."""
+    names: tuple[str, ...] | None
+    if isinstance(request, ByName):
+        names = request.rivals
+    elif isinstance(request, Insert):
+        names = (request.data["id"],)
+    else:
+        names = (request.row,)
+    if names is None:
+        return None
+    try:
+        part = overlay.part(names)
+        if isinstance(request, Assign):
+            row = choose_row(part.inspection.rows, request.row, request.preset)
+            if not overlay.suffices(part, row):
+                return None
+        return overlay.with_part(part, _carry_out(part, request))
+    except DshconfError:
+        return None
 
 
 def _carry_out(target: EditedFile, request: Request) -> EditedFile:

@@ -57,7 +57,7 @@ class _Draft:
     @property
     def row(self) -> Mapping:
         switch = {"disabled": True} if self.is_off else {}
-        return {"id": f"mcp-{self.name}", "name": MCP_CLIENT, **switch, "config": self.config}
+        return {"id": row_id_of(self.name), "name": MCP_CLIENT, **switch, "config": self.config}
 
 
 def plan_servers(
@@ -97,7 +97,8 @@ def plan_servers(
         write = write_adding(env_file(before), secrets)
         plan = _with_writes(plan, (write, *plan.writes))
         notices += _about_secrets(drafts.values(), secrets, write)
-    notices += _missing_programs(plan.after, {draft.name for draft in new})
+    if not target.is_in_memory:  # an overlay shows no notices, and this one takes a mount
+        notices += _missing_programs(plan.after, {draft.name for draft in new})
     for fault in faults:
         notices.append(replace(fault, severity="warning", message=msg("{fault}; it is left out", fault=fault.message)))
     return replace(plan, summary=f"mcp {verb} {listing(drafts)!s}", notices=(*plan.notices, *notices))
@@ -146,7 +147,7 @@ def _draft(server: ClientServer, secrets: ServerSecrets, before: Inspection, *, 
     placeholders = Placeholders(server, translated, machine, selection.platform or machine.platform)
     references = References(secrets)
     draft.config = references.rewrite(translated.config, placeholders.texts())
-    enable = Command("enable", (f"mcp-{name}",))
+    enable = Command("enable", (row_id_of(name),))
     for finding in dict.fromkeys(placeholders.unfilled):
         draft.is_off = True
         hint = msg(
@@ -211,7 +212,7 @@ def _check_name_is_free(draft: _Draft, server: ClientServer, drafts: dict[str, _
         if has_other_secret or not same(row.data.get("config"), draft.config):
             hint = msg("give it another name, or first run `{command}`", command=Command("mcp remove", (name,)))
             raise refusal("duplicate-name", message, no_remedy(hint), row.origin)
-    elif row := next((row for row in before.rows if row.id == f"mcp-{name}" and not row.preset), None):
+    elif row := next((row for row in before.rows if row.id == row_id_of(name) and not row.preset), None):
         message = msg(
             'the MCP server "{name}" needs the id "{row}", which a row of {plugin} has',
             name=name,
@@ -226,9 +227,17 @@ def _servers(inspection: Inspection) -> dict[str, Row]:
     return {name: row for row in rows if (name := as_text(value_at(row.data, "config", "serverName")))}
 
 
-def _usable_name(server: ClientServer) -> str:
+def short_name(name: str) -> str:
     """The name is part of each tool's, so dsh takes only a short one of letters, digits, `_` and `-`."""
-    if name := re.sub(r"[^\w-]+", "-", server.name, flags=re.ASCII).strip("-")[-_LONGEST_NAME:]:
+    return re.sub(r"[^\w-]+", "-", name, flags=re.ASCII).strip("-")[-_LONGEST_NAME:]
+
+
+def row_id_of(name: str) -> str:
+    return f"mcp-{name}"
+
+
+def _usable_name(server: ClientServer) -> str:
+    if name := short_name(server.name):
         return name
     if server.file:
         return "server-" + hashlib.sha256(server.name.encode("utf-8", "replace")).hexdigest()[:6]

@@ -85,7 +85,9 @@ def plan_switches(
         labels.append(_row_within(target, edit).label)
         plans.append(plan_on(target, edit, force=force))
         target = target.after(plans[-1])
-    if len(plans) == 1:
+        if plans[1:]:  # each plan holds two compositions, so they are not all kept
+            plans = [chain("", first.inspection, plans)]
+    if len(labels) == 1:
         return plans[0]
     words = [action, *labels, *(["--preset", preset] if preset else [])]
     plan = chain(" ".join(words), first.inspection, plans)

@@ -28,7 +28,7 @@ def plan_insert(target: EditedFile, *rows: Mapping, force: bool = False) -> Plan
     after, faults = foresee(before, [write]).strict(), []
     for data in rows:
         row = choose_row(after.rows, data["id"], None)
-        if fault := after.mount.inputs.package(row.name or "").fault:
+        if fault := after.packages.find(row.name or "").fault:
             message = msg('row "{row}" would not load: {reason}', row=row.label, reason=fault.reason)
             faults.append(Finding(fault.rule_id, "error", message, fault.hint))
         else:

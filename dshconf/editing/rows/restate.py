@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 
 from dshconf.composition.apply import Composition, compose
 from dshconf.composition.layers import Layer, generated
@@ -39,10 +39,10 @@ def ways(row: Row, key: str, value: Value) -> Iterator[Way]:
     """
     composition = row.composition
     layer = composition.layers[-1]
-    reachable = _reachable(row)
+    reachable = cache(partial(_reachable, row))  # it composes everything again, and the first way is mostly enough
     while True:
         yield from _in_existing_text(composition, layer, row.data, key, value)
-        if row_key(row) in reachable:
+        if row_key(row) in reachable():
             if value is not ABSENT:
                 yield from _as_new_key(composition, layer, row.data, key, value)
             return

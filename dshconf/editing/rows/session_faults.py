@@ -16,7 +16,7 @@ from dshconf.review.comparison.new_findings import new_findings
 from dshconf.runtime import roles
 from dshconf.syntax.values import dotted
 
-_DECISIVE = (*roles.MODEL_PLUGINS, *roles.PROMPT_KEYS, roles.ACP_SERVER, roles.WEB)
+DECISIVE_PLUGINS = (*roles.MODEL_PLUGINS, *roles.PROMPT_KEYS, roles.ACP_SERVER, roles.WEB)
 
 
 def session_faults(outcome: Outcome) -> Iterator[Finding]:
@@ -25,7 +25,7 @@ def session_faults(outcome: Outcome) -> Iterator[Finding]:
     A route takes several keys, and they are set one at a time.
     """
     row, before = outcome.row, outcome.target.inspection
-    if row.name not in _DECISIVE:
+    if row.name not in DECISIVE_PLUGINS:
         return
     faults = _faults(outcome.after.mount)
     # A wrong value that is written over another wrong value is a new fault.

@@ -39,6 +39,7 @@ class EditedFile:
     text: str
     scaffold: tuple[Write, ...] = ()
     is_in_memory: bool = False  # an overlay of the API, which is never written
+    known_below: Inspection | None = None  # the layers below, which earlier edits of this file have composed
 
     @property
     def place(self) -> Location:
@@ -54,11 +55,11 @@ class EditedFile:
 
     def through(self, inspection: Inspection) -> Inspection:
         """Return the layers up to and including this one. An edit never copies from one above."""
-        return inspection.with_layers(inspection.stack.layers[: self.position + 1])
+        return inspection.first_layers(self.position + 1)
 
     @property
     def below(self) -> Inspection:
-        return self.inspection.with_layers(self.inspection.stack.layers[: self.position])
+        return self.known_below or self.inspection.first_layers(self.position)
 
     @property
     def splicer(self) -> Splicer:
@@ -78,7 +79,8 @@ class EditedFile:
         """Return the file as a plan leaves it, for the next of several edits."""
         for write in plan.writes:
             if write.file == self.file:
-                return replace(self, inspection=plan.after, text=to_text(write.after or b""))
+                below = None if plan.writes[1:] else self.below
+                return replace(self, inspection=plan.after, text=to_text(write.after or b""), known_below=below)
         return self
 
 

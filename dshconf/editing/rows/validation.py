@@ -40,7 +40,7 @@ def config_schema(inspection: Inspection, row: Row) -> Mapping | None:
     """Return the schema of a row's config, if its plugin is one of dsh's or of dshconf's."""
     if not row.name:
         return None
-    return inspection.mount.inputs.package(row.name).plugin.schema or _own_schema(row.name)
+    return inspection.packages.find(row.name).plugin.schema or _own_schema(row.name)
 
 
 def config_faults(inspection: Inspection, row: Row, config: Value, *, is_new: bool = False) -> Iterator[Finding]:
