@@ -29,7 +29,11 @@ STATES: dict[str, tuple[Message, Style]] = {
     "unverified": (msg("on ?"), "yellow"),
     "broken": (msg("BROKEN"), "red"),
 }
-_STATE_COLUMN, _NAME_COLUMN = 7, 27
+_NAME_COLUMN = 27
+
+
+def _state_column() -> int:
+    return 1 + max(width(word.render()) for word, _ in STATES.values())
 
 
 def state_span(view: View, row: Row) -> Span:
@@ -111,6 +115,6 @@ class RowTree(Tree["Row"]):
             )
             lead = "" if row.children else "  "  # where a group has its arrow
             state = state_span(view, row)
-            padding = " " * max(1, _STATE_COLUMN - width(state.text))
+            padding = " " * (_state_column() - width(state.text))
             labels[row] = rich_line([lead, state, padding, Span(sign, style), Span(name, style), gap, layer])
         return labels[row]

@@ -169,6 +169,7 @@ def test_adding_to_a_shipped_profile_creates_it_and_shows_the_effect(box):
         (f"move sdk {BASE}", "--before"),
         (f"move sdk {BASE} --after nothing", "not on this profile"),
         ("add headless @deepseek-ai/dsh-web-app --to 2", "outdated"),
+        ("add headless @deepseek-ai/dsh-web-app --to 2", "new NAME --from headless"),
     ],
 )
 def test_bundle_refuses(box, words, said):

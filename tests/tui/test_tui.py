@@ -12,10 +12,12 @@ import pytest
 from editing_rig import demo, dumped
 from systems import needs_sh, needs_terminal
 
+from dshconf.base import language
 from dshconf.base.options import Options
 from dshconf.base.remedies import Command, Option
 from dshconf.fs.machine import Machine
 from dshconf.operations.session import Session
+from dshconf.report.terminal import width
 from dshconf.syntax.reader import read_yaml
 from dshconf.tui.app import Dshconf
 from dshconf.tui.view import View
@@ -447,3 +449,15 @@ def test_it_compares_with_a_checkpoint(box):
         assert "lost: web_fetch" in await press(pilot, "enter")
 
     drive(box, "sdk", script)
+
+
+def test_the_names_of_rows_line_up_after_chinese_states(box, monkeypatch):
+    monkeypatch.setattr(language, "catalog", None)
+    language.speak_chinese()
+
+    async def script(pilot, main):
+        states = re.findall(r"(?m)^│( +\S*[启禁]用 +)\w", await press(pilot))
+        assert any("条件" in state for state in states) and len(set(states)) > 1
+        assert len(set(map(width, states))) == 1
+
+    drive(box, "headless", script)
