@@ -31,6 +31,12 @@ class Dshconf(App[Command]):
     def get_default_screen(self) -> Main:
         return self.main
 
+    def _fatal_error(self) -> None:
+        """Textual would print the variables of each frame, and with them the environment and the user's secrets."""
+        from rich.traceback import Traceback
+
+        self.panic(Traceback(width=None))
+
 
 def browse(session: Session, profile: str, *, show_secrets: bool) -> tuple[int, Command | None]:
     """Run the interface. Returns its exit status, and the command that the user leaves into, if any."""

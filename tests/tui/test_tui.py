@@ -461,3 +461,15 @@ def test_the_names_of_rows_line_up_after_chinese_states(box, monkeypatch):
         assert len(set(map(width, states))) == 1
 
     drive(box, "headless", script)
+
+
+def test_a_crash_prints_no_secret(box, monkeypatch, capfd):
+    def crash(view, row):
+        token = view.selection.runtime.machine.environ["MY_TOKEN"]
+        raise RuntimeError(f"a bug at {len(token)}")
+
+    monkeypatch.setattr("dshconf.tui.rows.state_span", crash)
+    with pytest.raises(RuntimeError):
+        drive(box, "sdk-minimal", lambda pilot, _: press(pilot), MY_TOKEN=SECRET)
+    said = "".join(capfd.readouterr())
+    assert "a bug at" in said and SECRET not in said
