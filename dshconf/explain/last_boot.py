@@ -10,7 +10,7 @@ from dshconf.base.messages import listing, msg
 from dshconf.base.remedies import CHECK_LIVE
 from dshconf.composition.rows import Row
 from dshconf.mount.mcp_servers import server_fault
-from dshconf.mount.observed import match_rows
+from dshconf.mount.observed_rows import match_rows
 from dshconf.mount.row_names import named
 from dshconf.mount.state import Mount, Mounted
 from dshconf.mount.tools import choose_preset, tools_by_row

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from dshconf.base.findings import Finding, cause_of
 from dshconf.base.messages import EMPTY, Message, joined, msg
@@ -15,10 +15,9 @@ from dshconf.composition.layers import Layer
 from dshconf.composition.patches import url_path
 from dshconf.composition.rows import Row
 from dshconf.mount.blockers import boot_blockers
-from dshconf.mount.culprits import Culprits
 from dshconf.mount.dropped_events import vain_waits
 from dshconf.mount.mcp_servers import server_fault
-from dshconf.mount.observed import culprits_of
+from dshconf.mount.observed_rows import culprits_of
 from dshconf.mount.root_causes import Tracer
 from dshconf.mount.row_names import named, shown_label
 from dshconf.mount.state import Mount, Mounted, Stop
@@ -27,6 +26,9 @@ from dshconf.mount.unverified import doubt
 from dshconf.plugins.entry_points import package_of
 from dshconf.plugins.installed_packages import InstalledPackage
 from dshconf.syntax.values import as_text, value_at
+
+if TYPE_CHECKING:
+    from dshconf.mount.culprits import Culprits
 
 PluginState = Literal["running", "off", "failed", "unknown"]
 

@@ -100,9 +100,11 @@ class SkipExplainer:
 
     @cached_property
     def _other_ids(self) -> OtherIds | None:
+        if not self.inputs:
+            return None
         from dshconf.explain.other_ids import OtherIds
 
-        return OtherIds(self._hosts, self.inputs) if self.inputs else None
+        return OtherIds(self._hosts, self.inputs)
 
     def under_other_id(self, event: Skipped) -> list[Row]:
         """Return the rows that a patch means, if it aims at a plugin which the profile mounts under another id."""

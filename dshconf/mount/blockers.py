@@ -11,7 +11,7 @@ from dshconf.base.remedies import Command
 from dshconf.composition.rows import Row
 from dshconf.mount.config_schemas import held_at
 from dshconf.mount.damaged_state import stop_for
-from dshconf.mount.observed import culprits_of
+from dshconf.mount.observed_rows import culprits_of
 from dshconf.mount.renamed_presets import renamed_preset
 from dshconf.mount.resolve_services import lack, session_clashes
 from dshconf.mount.row_names import named

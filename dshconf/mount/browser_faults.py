@@ -10,7 +10,6 @@ from typing import NamedTuple
 from dshconf.base.findings import Finding
 from dshconf.base.messages import EMPTY, Message, msg, plural, quoted
 from dshconf.mount.loaded_page import PAGE_FAILS, UPDATE, LoadedPage, PagePlugin
-from dshconf.mount.opened_page import OpenedPage
 from dshconf.mount.page_rows import needed_rows
 from dshconf.mount.row_names import named
 from dshconf.mount.state import Mount, Mounted, unless
@@ -35,6 +34,8 @@ def judge_page(mount: Mount) -> JudgedPage:
     if modules := host.get(CLIENT_MODULES):
         found += _of_halves(page, modules)
         if mount.ready and mount.ready.page:
+            from dshconf.mount.opened_page import OpenedPage
+
             opened = OpenedPage(page, mount.ready.page, found)
             found, notices = opened.findings, opened.notices
     if loader := host.get(TYPERT_LOADER):

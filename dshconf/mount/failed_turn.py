@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from dshconf.base import rules
 from dshconf.base.findings import Location, Related, did_you_mean
@@ -12,15 +13,17 @@ from dshconf.base.remedies import ADD_UNSEALED, Command, Option
 from dshconf.composition.origins import NOWHERE
 from dshconf.composition.rows import Row
 from dshconf.mount.blockers import default_preset
-from dshconf.mount.boot_report import Turn
-from dshconf.mount.culprits import Culprits
 from dshconf.mount.error_words import BAD_REFERENCE, OTHER_DRIVE, ROUTE_KEYS
-from dshconf.mount.observed import culprits_of
+from dshconf.mount.observed_rows import culprits_of
 from dshconf.mount.provider_configs import ADD_KEY, the_providers
 from dshconf.mount.row_names import named
 from dshconf.mount.state import Mount, Stop, stop_at
 from dshconf.mount.trial_phrases import in_words
 from dshconf.syntax.values import ABSENT, leaves, value_at
+
+if TYPE_CHECKING:
+    from dshconf.mount.boot_report import Turn
+    from dshconf.mount.culprits import Culprits
 
 _PROVIDER_FAULTS = ("INVALID_CONFIG", "NO_KEY")
 START_ON_DRIVE_C = msg("start it in a folder on C:, or install dsh from npm")

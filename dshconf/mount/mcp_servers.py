@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from dshconf.base.messages import joined, msg
 from dshconf.base.remedies import Option
-from dshconf.mount.boot_report import ObservedRow
 from dshconf.mount.error_words import COLOUR
 from dshconf.mount.row_names import named
 from dshconf.mount.state import Mount, Mounted, Stop, stop_at
 from dshconf.secrets.masking import Secrets
 from dshconf.secrets.names import is_secret_place
 from dshconf.syntax.values import leaves, value_at
+
+if TYPE_CHECKING:
+    from dshconf.mount.boot_report import ObservedRow
 
 # What Node.js and Python print around an error's message.
 _TRACE = re.compile(r"\s|[{}\^]|Node\.js v\d|Traceback \(most|Require stack:|\S+:\d+$|$")

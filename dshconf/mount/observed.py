@@ -6,12 +6,12 @@ from dataclasses import replace
 
 from dshconf.base import rules
 from dshconf.base.messages import msg
-from dshconf.composition.rows import Row
 from dshconf.mount.boot_report import Boot, Observation, ObservedRow
 from dshconf.mount.copied_packages import blame_copy_in_boot
 from dshconf.mount.culprits import Culprits
 from dshconf.mount.mcp_servers import server_fault
 from dshconf.mount.not_judged import Doubts, about_unobserved
+from dshconf.mount.observed_rows import match_rows
 from dshconf.mount.resolve_services import lack, unnamed_services
 from dshconf.mount.row_errors import cause_of_error, remedy_for_error
 from dshconf.mount.row_facts import decided_by_boot
@@ -71,35 +71,6 @@ def _as_observed(mount: Mount, boot: Boot, observation: Observation) -> Mount:
         if mounted.not_judged and mounted.state == "unknown":
             possible |= {(provision.service, realm_of(row, provision.service)) for provision in mounted.provides}
     return Mount(mount.inputs, rows, services, possible, boot, mount.not_judged)
-
-
-def culprits_of(mount: Mount) -> Culprits | None:
-    """Return the means to blame a row for an error of the mount's boot, if it has one."""
-    observation = mount.observation
-    return Culprits(mount, observation, match_rows(mount, observation)) if observation else None
-
-
-def match_rows(mount: Mount, observation: Observation) -> dict[Row, ObservedRow]:
-    """Pair each row with the one that the boot showed, by id.
-
-    dsh makes up an id for a row without one, so such a row is matched by its plugin. A row that was not judged is
-    left out.
-    """
-    by_id = {(observed.preset, observed.id): observed for observed in observation.rows}
-    taken = {(row.preset, row.id) for row in mount.rows}
-    spare = [observed for key, observed in by_id.items() if key not in taken]
-    seen: dict[Row, ObservedRow] = {}
-    for row, mounted in mount.rows.items():
-        if row.id is None:
-            found = next((each for each in spare if (each.preset, each.package) == (row.preset, row.name)), None)
-            if found:
-                spare.remove(found)
-        else:
-            displaced = mounted.stopped_by is rules.DUPLICATE_ID and mounted.state != "unknown"
-            found = None if displaced else by_id.get((row.preset, row.id))
-        if found and not (mounted.not_judged and mounted.state == "unknown"):
-            seen[row] = found
-    return seen
 
 
 def _tools_by_row(observation: Observation) -> dict[int, list[str]]:

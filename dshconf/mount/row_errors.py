@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import re
+from typing import TYPE_CHECKING
 
 from dshconf.base.messages import EMPTY, Message, either, joined, msg
 from dshconf.base.remedies import VALUE
 from dshconf.composition.rows import Row
-from dshconf.mount.boot_report import ObservedRow
-from dshconf.mount.culprits import Culprits
 from dshconf.mount.error_words import NOT_INJECTED
 from dshconf.mount.row_names import named
 from dshconf.mount.trial_phrases import in_words
 from dshconf.syntax.values import dotted
+
+if TYPE_CHECKING:
+    from dshconf.mount.boot_report import ObservedRow
+    from dshconf.mount.culprits import Culprits
 
 _PACKAGE = re.compile(r".*/node_modules/((?:@[^/]+/)?[^/]+)/")
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import field, replace
 from functools import cached_property
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from dshconf.base import rules
 from dshconf.base.findings import WILL_NOT_START, Finding, Location, Related, Severity
@@ -19,7 +19,6 @@ from dshconf.fs.cache import Verdicts
 from dshconf.home.environment import Environment
 from dshconf.home.stack import Stack
 from dshconf.home.state import HomeState
-from dshconf.mount.boot_report import Boot, Observation, Turn
 from dshconf.mount.expressions.decide import Decider
 from dshconf.mount.row_names import named
 from dshconf.mount.saved_settings import SavedSection, SavedSettings
@@ -30,6 +29,9 @@ from dshconf.runtime.catalog import Catalog
 from dshconf.runtime.plugin_facts import PRESET_SCOPE, Name, Need, Provision, ToolFacts, is_pseudo_service
 from dshconf.secrets.masking import Secrets
 from dshconf.syntax.values import ABSENT, KeyPath, Value, as_text, truthy, value_at
+
+if TYPE_CHECKING:
+    from dshconf.mount.boot_report import Boot, Observation, Turn
 
 State = Literal["on", "off", "failed", "waiting", "unknown"]
 Source = Literal["catalog", "source", "boot"]  # what an answer rests on

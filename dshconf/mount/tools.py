@@ -15,9 +15,8 @@ from dshconf.base.messages import Message, joined, listing, msg
 from dshconf.base.remedies import CHECK_LIVE
 from dshconf.composition.rows import Row, check_preset
 from dshconf.mount import blockers
-from dshconf.mount.failed_turn import turn_fault
 from dshconf.mount.foreseen_turn import foreseen_faults
-from dshconf.mount.observed import match_rows
+from dshconf.mount.observed_rows import match_rows
 from dshconf.mount.root_causes import Tracer
 from dshconf.mount.row_names import named
 from dshconf.mount.state import Mount, Mounted, Stop, stop_at, undecided_key
@@ -98,8 +97,11 @@ def blocker(mount: Mount, preset: str | None) -> Finding | None:
     if foreseen := next((each for each in foreseen_faults(mount, preset) if not each.proviso), None):
         return foreseen.finding("error", [no_request])
     turn = mount.turn(preset)
-    if turn and not turn.requested and turn.outcome != "not-run" and (fault := turn_fault(mount, preset)):
-        return fault.finding("error", [no_request])
+    if turn and not turn.requested and turn.outcome != "not-run":
+        from dshconf.mount.failed_turn import turn_fault
+
+        if fault := turn_fault(mount, preset):
+            return fault.finding("error", [no_request])
     return None
 
 

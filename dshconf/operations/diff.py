@@ -18,14 +18,6 @@ from dshconf.operations.mounting import judged, mount_of
 from dshconf.operations.session import Profile, Session, operation
 from dshconf.operations.snapshot import named_snapshot, record_profile, register
 from dshconf.review.saved_changes import with_saved_settings
-from dshconf.review.snapshots.former_fingerprints import aligned
-from dshconf.review.snapshots.hidden_changes import (
-    is_beyond_comparing,
-    is_only_hidden,
-    with_known_texts,
-    with_slow_digests,
-)
-from dshconf.review.snapshots.reached_files import other_files
 from dshconf.review.snapshots.summary import summarize
 from dshconf.review.snapshots.summary_diff import AspectChange, diff_summaries, not_compared
 from dshconf.syntax.limits import BOOT_SECONDS
@@ -87,6 +79,8 @@ def compare_profiles(
     shared = [layer for layer in before.stack.layers if any(layer is other for other in after.stack.layers)]
     old, new = (summarize(side, mount, shared) for side, mount in zip((before, after), mounts, strict=True))
     if files:
+        from dshconf.review.snapshots.reached_files import other_files
+
         old, new = (
             replace(summary, files=others.files, dependencies=others.dependencies)
             for summary, others in ((old, other_files(before)), (new, other_files(after)))
@@ -132,6 +126,13 @@ def _of_snapshots(
     session: Session, before: LoadedSnapshot, after: LoadedSnapshot, recording: Recording | None, *, is_live: bool
 ) -> Compared:
     """`recording` is that of the side which is a profile, if there is one."""
+    from dshconf.review.snapshots.former_fingerprints import aligned
+    from dshconf.review.snapshots.hidden_changes import (
+        is_beyond_comparing,
+        is_only_hidden,
+        with_known_texts,
+        with_slow_digests,
+    )
     from dshconf.review.snapshots.load import read_record
 
     old, new = before.summary, after.summary
@@ -180,6 +181,8 @@ def _settled_by_the_profile(
     session: Session, before: LoadedSnapshot, after: LoadedSnapshot, changes: list[TreeChange]
 ) -> list[TreeChange]:
     """Drop each change of a hidden value for which both sides have the fingerprint of what the profile holds now."""
+    from dshconf.review.snapshots.hidden_changes import is_beyond_comparing
+
     try:
         old, new = (_rows_now(session, side) for side in (before, after))
     except DshconfError:  # two files can be compared without dsh or a home
@@ -194,6 +197,7 @@ def _settled_by_the_profile(
 
 def _rows_now(session: Session, like: LoadedSnapshot) -> dict[str, Value]:
     """Return the rows of a snapshot's profile by address, hidden as that snapshot hides them."""
+    from dshconf.review.snapshots.former_fingerprints import aligned
     from dshconf.review.snapshots.load import read_record
     from dshconf.review.snapshots.record import Recording
 

@@ -49,23 +49,27 @@ class Secrets:
 
     def learn(self, value: Value, path: KeyPath = (), flag: Value = None) -> None:
         """Record the secrets of a value that the user wrote. As an item of a list, it follows `flag`."""
-        if isinstance(value, str) and self._is_id(path):
-            self.ids.add(value)
-            return
-        if isinstance(value, str) or is_js(value):
-            text = value if isinstance(value, str) else as_text(value[JS_KEY])
-            self._learn_by_name(value, text, path)
-            self._search(text, path if isinstance(value, str) else (), flag)
-            return
-        if not isinstance(value, dict | list):
-            return
+        if isinstance(value, str):
+            if self._is_id(path):
+                self.ids.add(value)
+            else:
+                self._learn_by_name(value, value, path)
+                self._search(value, path, flag)
+        elif is_js(value):
+            source = as_text(value[JS_KEY])
+            self._learn_by_name(value, source, path)
+            self._search(source, (), flag)
+        elif isinstance(value, (dict, list)):
+            self._learn_children(value, path)
+
+    def _learn_children(self, value: Value, path: KeyPath) -> None:
         previous = None
         for key, item in children(value):
             if isinstance(key, str):
                 if item is None or key not in self._searched_keys:
                     self._searched_keys.update(() if item is None else (key,))
                     self._search(key, path if item is None else ())  # `{API_KEY:value}` is one key
-            elif isinstance(item, str | int) and is_secret_flag(previous):
+            elif isinstance(item, (str, int)) and is_secret_flag(previous):
                 self._arguments.add(as_text(item))
                 self.remember(as_text(item))
             self.learn(item, (*path, key), previous if isinstance(key, int) else None)
@@ -73,9 +77,12 @@ class Secrets:
 
     def _is_id(self, path: KeyPath) -> bool:
         """Tell whether a path leads to the id of a patch, or of a row in an insert, a group or a preset."""
-        if self.masks_ids or path[-1:] != ("id",) or (path[:-1] and not isinstance(path[-2], int)):
+        if not path or path[-1] != "id" or self.masks_ids or (len(path) > 1 and not isinstance(path[-2], int)):
             return False
-        return all(isinstance(key, int) or key in ("insert", "config", "plugins") for key in path[:-1])
+        for key in path[:-1]:  # noqa: SIM110 (a generator takes three times as long, and every row comes here)
+            if key not in ("insert", "config", "plugins") and not isinstance(key, int):
+                return False
+        return True
 
     def learn_variables(self, variables: Mapping[str, str], *, written: bool = False) -> None:
         """Record the secrets among variables. Only those `written` for dsh are searched as a config is."""
@@ -103,7 +110,7 @@ class Secrets:
         from dshconf.secrets.passwords import written_spans
 
         if spans := written_spans(
-            text, tuple(key if isinstance(key, str) else 0 for key in path), flag if isinstance(flag, str) else ""
+            text, tuple([key if isinstance(key, str) else 0 for key in path]), flag if isinstance(flag, str) else ""
         ):
             self._found.setdefault(text, set()).update(spans)
             self._clean.discard(text)
@@ -164,6 +171,8 @@ class Secrets:
 
     def redact(self, value: Value, path: KeyPath = (), replace: Replace = _mask) -> Value:
         """Return a copy of the value at `path` without its secrets."""
+        if isinstance(value, str):
+            return self._redact_text(value, path, replace) if value and not self._is_id(path) else value
         if is_js(value):
             source = as_text(value[JS_KEY])
             spans = [*self._known_spans(source), *spans_in_code(source, is_secret_place(path))]
@@ -172,20 +181,23 @@ class Secrets:
             return {self.scrub(key): self.redact(item, (*path, key), replace) for key, item in value.items()}
         if isinstance(value, list):
             return [self.redact(item, (*path, index), replace) for index, item in enumerate(value)]
-        if value is None or isinstance(value, bool) or value == "" or not isinstance(value, str | int | float):
+        if isinstance(value, bool) or not isinstance(value, (int, float)):
             return value
-        if isinstance(value, str) and self._is_id(path):
-            return value
-        in_list = bool(path) and isinstance(path[-1], int)
-        if in_list and as_text(value) in self._arguments:
-            return replace(as_text(value))
-        if not isinstance(value, str):
-            return replace(as_text(value)) if abs(value) >= 1000 and is_secret_place(path) else value
-        if is_secret_place(path) and value not in ("true", "false", "0", "1") and not names_a_header(path, value):
-            return replace(value)
-        if in_list and (secret := secret_in_argument(value)):
-            return value.removesuffix(secret) + replace(secret)
-        return self.scrub(value, replace)
+        is_argument = _in_list(path) and as_text(value) in self._arguments
+        return replace(as_text(value)) if is_argument or (abs(value) >= 1000 and is_secret_place(path)) else value
+
+    def _redact_text(self, text: str, path: KeyPath, replace: Replace) -> str:
+        if text in self._arguments and _in_list(path):
+            return replace(text)
+        if is_secret_place(path) and text not in ("true", "false", "0", "1") and not names_a_header(path, text):
+            return replace(text)
+        if _in_list(path) and (secret := secret_in_argument(text)):
+            return text.removesuffix(secret) + replace(secret)
+        return self.scrub(text, replace)
+
+
+def _in_list(path: KeyPath) -> bool:
+    return bool(path) and isinstance(path[-1], int)
 
 
 def has_secret(value: Value, path: KeyPath = ()) -> bool:

@@ -74,7 +74,7 @@ def is_secret_flag(word: Value) -> bool:
 
 
 def is_secret_place(path: KeyPath) -> bool:
-    return _are_secret_keys(tuple(key for key in path if isinstance(key, str)))
+    return _are_secret_keys(tuple([key for key in path if isinstance(key, str)]))
 
 
 @lru_cache(maxsize=4096)

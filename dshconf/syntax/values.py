@@ -48,7 +48,7 @@ def is_mapping(value: Value) -> bool:
 
 def truthy(value: Value) -> bool:
     """Tell whether JavaScript takes the value for true: `[]` and `{}` are true, NaN is false."""
-    if isinstance(value, dict | list):
+    if isinstance(value, (dict, list)):
         return True
     return value is not ABSENT and bool(value) and value == value
 
@@ -65,11 +65,13 @@ def number_text(value: int | float) -> str:
         return str(int(value))
     if not math.isfinite(value):
         return "NaN" if value != value else "Infinity" if value > 0 else "-Infinity"
+    mantissa, _, exponent = repr(value).partition("e")
+    if not exponent:
+        return mantissa.removesuffix(".0")
     if 1e-6 <= abs(value) < 1e21:
         from decimal import Decimal
 
-        return format(Decimal(repr(value)), "f").removesuffix(".0")
-    mantissa, _, exponent = repr(value).partition("e")
+        return format(Decimal(repr(value)), "f")
     return f"{mantissa}e{int(exponent):+d}"
 
 
@@ -112,7 +114,7 @@ def jsonable(value: Value) -> Value:
     """Return what `JSON.stringify` keeps: NaN and the infinities become null, and -0 becomes 0."""
     if isinstance(value, dict):
         return {key: jsonable(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         return [jsonable(item) for item in value]
     if isinstance(value, float):
         return (value or 0) if math.isfinite(value) else None
@@ -136,7 +138,7 @@ def children(value: Value) -> Iterator[tuple[str | int, Value]]:
 
 
 def is_leaf(value: Value) -> bool:
-    return not isinstance(value, dict | list) or not value or is_js(value)
+    return not isinstance(value, (dict, list)) or not value or is_js(value)
 
 
 def leaves(value: Value, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Value]]:

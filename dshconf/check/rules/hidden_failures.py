@@ -4,19 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from dshconf.base.findings import Finding
 from dshconf.base.messages import msg
 from dshconf.check.check_rule import CheckRule, Section
 from dshconf.check.context import CheckContext
 from dshconf.composition.rows import Row
-from dshconf.mount.boot_report import ObservedRow
-from dshconf.mount.culprits import Culprits
 from dshconf.mount.mcp_servers import server_fault
-from dshconf.mount.observed import culprits_of
+from dshconf.mount.observed_rows import culprits_of
 from dshconf.mount.row_errors import cause_of_error, remedy_for_error
 from dshconf.mount.state import Stop
 from dshconf.mount.tools import missing_program
+
+if TYPE_CHECKING:
+    from dshconf.mount.boot_report import ObservedRow
+    from dshconf.mount.culprits import Culprits
 
 
 def check(context: CheckContext) -> Iterator[Finding]:

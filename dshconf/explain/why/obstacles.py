@@ -14,7 +14,7 @@ from dshconf.explain.skips import SkipExplainer, skipped_events
 from dshconf.explain.why.answer import WhyStep
 from dshconf.mount.config_schemas import held_at
 from dshconf.mount.mcp_servers import server_fault
-from dshconf.mount.observed import culprits_of
+from dshconf.mount.observed_rows import culprits_of
 from dshconf.mount.possible_clashes import possible_clashes
 from dshconf.mount.resolve_services import lack
 from dshconf.mount.root_causes import Chain, Tracer

@@ -12,7 +12,11 @@ from dshconf.mount.expressions import worker
 from dshconf.syntax import limits
 
 _STRING = re.compile(r"""(['"])(?:(?!\1)[^\\\n])*\1""")
-_QUICK_CALLS = ("", "get", "cwd", "includes", "dshHomePath", "getBuiltinModule", "resolve", "Number", "parse")
+_QUICK_CALLS = (
+    *("", "get", "cwd", "includes", "dshHomePath", "Number", "parse"),
+    *("getBuiltinModule", "createRequire", "resolve", "dirname"),
+)
+_JOIN_OF_PATHS = "process.getBuiltinModule('node:path').join("  # that of a list could make a huge text of a short one
 _LONGEST_QUICK = 500
 
 
@@ -39,7 +43,7 @@ def is_quick(source: str) -> bool:
     """
     if len(source) > _LONGEST_QUICK:
         return False
-    code = _STRING.sub("0", source)
+    code = _STRING.sub("0", source.replace(_JOIN_OF_PATHS, "resolve("))
     if not re.fullmatch(r"[\w\s.?!=&|:,()\[\]+]*", code, re.ASCII) or worker.MAY_TAMPER.search(code):
         return False
     return all(callee in _QUICK_CALLS for callee in re.findall(r"([\w\])]*|\.)\s*\(", code))

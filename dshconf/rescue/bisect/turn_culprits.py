@@ -16,7 +16,7 @@ from dshconf.mount.boot_report import ObservedSurface, Suspect, Turn
 from dshconf.mount.culprits import Culprits
 from dshconf.mount.damaged_state import damaged_files
 from dshconf.mount.failed_turn import is_unexplained
-from dshconf.mount.observed import culprits_of
+from dshconf.mount.observed_rows import culprits_of
 from dshconf.mount.state import Mount
 from dshconf.mount.tools import choose_preset
 from dshconf.rescue.bisect.minimize import Priorities, smallest

@@ -16,7 +16,8 @@ from dshconf.mount.boot_report import Boot
 from dshconf.mount.browser_faults import judge_page
 from dshconf.mount.failed_turn import turn_fault
 from dshconf.mount.mcp_servers import server_fault
-from dshconf.mount.observed import match_rows, with_boot
+from dshconf.mount.observed import with_boot
+from dshconf.mount.observed_rows import match_rows
 from dshconf.mount.state import Mount
 from dshconf.mount.tools import surface, unjudged_owner
 

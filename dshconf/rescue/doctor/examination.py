@@ -12,7 +12,7 @@ from dshconf.base.frozen import frozen
 from dshconf.check.verdict import ProfileVerdict
 from dshconf.inspection import Inspection
 from dshconf.mount.boot_report import PORT_TAKEN
-from dshconf.mount.observed import culprits_of
+from dshconf.mount.observed_rows import culprits_of
 from dshconf.mount.state import Mount, Mounted
 from dshconf.review.comparison.plugin_limits import is_tool_guard
 

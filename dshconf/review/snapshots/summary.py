@@ -13,7 +13,6 @@ from dshconf.plugins.reach.digests import bundle_digest, module_digest, package_
 from dshconf.review.audit.run import audit
 from dshconf.review.audit.third_party_code import is_local
 from dshconf.review.comparison.tools import tool_names
-from dshconf.review.snapshots.reached_files import free_name, local_plugin
 from dshconf.review.snapshots.summary_diff import Component, RecordedRisk, Summary
 from dshconf.runtime.files import is_packed_name
 
@@ -40,6 +39,8 @@ def _code(inspection: Inspection, bundles: set[str]) -> Iterator[Component]:
     taken: set[str] = set()
     for name, package in packages.items():
         if is_local(name):
+            from dshconf.review.snapshots.reached_files import free_name, local_plugin
+
             file = local_plugin(inspection, name)
             label, digest = free_name(file.name, taken), module_digest(file, stack.runtime.machine)
             taken.add(label)

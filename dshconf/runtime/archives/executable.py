@@ -14,13 +14,14 @@ import re
 import struct
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
 from dshconf.base.messages import msg
 from dshconf.runtime.archives.paths import NotPackedError
 
-_CHUNK = 1 << 20
+_CHUNK = 64 << 10  # larger ones each take fresh memory from the system, which costs more than reading them
 _MANIFEST_BYTES = 256 << 20
 
 
@@ -94,10 +95,15 @@ def _find_manifest(handle: BinaryIO) -> int | None:
     chunks = range(0, end, _CHUNK)
     starts: Iterable[int] = reversed(chunks)
     if payload is not None:
-        starts = (*chunks[payload // _CHUNK :], *chunks[: payload // _CHUNK])
+        starts = chain(chunks[payload // _CHUNK :], chunks[: payload // _CHUNK])
+    return _find(handle, _MANIFEST, starts, end)
+
+
+def _find(handle: BinaryIO, wanted: bytes, starts: Iterable[int], end: int) -> int | None:
+    """Search the chunks at `starts`, and return the last place in the first chunk that has one."""
     for start in starts:
         handle.seek(start)
-        if (found := handle.read(_CHUNK + len(_MANIFEST)).rfind(_MANIFEST)) >= 0:
+        if (found := handle.read(min(_CHUNK + len(wanted), end - start)).rfind(wanted)) >= 0:
             return start + found
     return None
 
@@ -132,9 +138,12 @@ def _archive_before(handle: BinaryIO, end: int, files: dict[str, str]) -> tuple[
 def _files(handle: BinaryIO) -> dict[str, str]:
     """Each path of `offsets` with its place, still as text: a run reads a few dozen of some 10,000 files."""
     (size,) = struct.unpack("<Q", handle.read(8))
-    manifest = handle.read(min(size, _MANIFEST_BYTES))
-    key = b'"offsets":'
-    text = manifest[manifest.rindex(key) + len(key) :].decode().strip()
+    start, key = handle.tell(), b'"offsets":'
+    end = start + min(size, _MANIFEST_BYTES)
+    table = _find(handle, key, reversed(range(start, end, _CHUNK)), end)
+    if table is None:
+        raise ValueError(key)
+    text = handle.read(end - handle.seek(table + len(key))).decode().strip()
     if "\\" in text or text.find("}") != len(text) - 2:  # a name is escaped, or more than the table follows
         return {name: str(place) for name, place in json.JSONDecoder().raw_decode(text)[0].items()}
     pieces = text.split('"')
