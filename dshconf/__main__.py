@@ -1,5 +1,5 @@
 """`python -m dshconf`."""
 
-from dshconf.cli.main import main
+from dshconf.cli.main import program
 
-main()
+program()

@@ -26,7 +26,7 @@ class Stage:
     offered: set[str]  # the tools that the model has been sent
 
     def dshconf(self, *arguments: str) -> list[str]:
-        return [sys.executable, "-c", "from dshconf.cli.main import main; main()", *arguments]
+        return [sys.executable, "-c", "from dshconf.cli.main import program; program()", *arguments]
 
     def dsh(self, *arguments: str) -> list[str]:
         machine = Machine(self.env, self.cwd, Path(self.env["HOME"]), sys.platform)

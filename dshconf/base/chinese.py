@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection, Mapping
 from string import Formatter
 
+from dshconf.base.patterns import lazy_pattern
+
 IDEOGRAPHS = "\u3400-\u9fff"  # these two are for a class of a regular expression
 PUNCTUATION = "、。，：；？！（）"
-_IDEOGRAPH = re.compile(f"[{IDEOGRAPHS}]")
+_IDEOGRAPH = lazy_pattern(f"[{IDEOGRAPHS}]")
 
 
 def punctuated(template: str, *, is_list: bool) -> str:

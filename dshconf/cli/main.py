@@ -1,5 +1,6 @@
 """The entry point. It imports next to nothing, so that signals and odd streams are dealt with from the start."""
 
+import atexit
 import codecs
 import contextlib
 import gc
@@ -14,6 +15,23 @@ from dshconf.operations.stop_signals import is_closed_pipe, on_stop_signal
 def main() -> None:
     with on_stop_signal(sys.exit):
         _run()
+
+
+def program() -> None:
+    """Run `main` as a whole process, which then ends without freeing each object. That would take 4 to 10 ms."""
+    status = None
+
+    def leave() -> None:
+        if isinstance(status, int):
+            _flush_streams()
+            os._exit(status)
+
+    atexit.register(leave)  # as the first, it runs after all others, and after the threads have ended
+    try:
+        main()
+    except SystemExit as ending:
+        status = ending.code
+        raise
 
 
 def _prepare_streams(is_chinese: bool) -> None:
@@ -70,8 +88,12 @@ def _run() -> None:
         sys.exit(2)
     finally:
         gc.freeze()  # and the collection at exit would only walk them all once more
-        for descriptor, stream in ((1, sys.stdout), (2, sys.stderr)):
-            try:
-                stream.flush()
-            except OSError:  # the reader of our pipe has left, or the terminal has hung up
-                os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+        _flush_streams()
+
+
+def _flush_streams() -> None:
+    for descriptor, stream in ((1, sys.stdout), (2, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:  # the reader of our pipe has left, or the terminal has hung up
+            os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)

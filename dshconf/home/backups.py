@@ -8,12 +8,13 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
+from dshconf.base.patterns import lazy_pattern
 from dshconf.home.profiles import PATCH_FILE, ProfileFolder
 from dshconf.runtime.files import is_file, list_dir
 from dshconf.syntax.values import value_at
 
 MERGED_KEY = ("dshconf", "mergedBackups")  # in the manifest, which the button and dsh's UI leave as it is
-_NAME = re.compile(re.escape(PATCH_FILE) + r"\.bak-([0-9]{13})(?:-([0-9]{1,9}))?")
+_NAME = lazy_pattern(re.escape(PATCH_FILE) + r"\.bak-([0-9]{13})(?:-([0-9]{1,9}))?")
 
 
 def pressed_at(backup: Path) -> tuple[int, int] | None:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dshconf.base.messages import Message, msg
+from dshconf.base.patterns import lazy_pattern
 from dshconf.home.damage import Damage
 from dshconf.home.stack import Selection
 from dshconf.runtime.files import is_absent, read_bytes
@@ -18,7 +19,7 @@ from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, value_at
 
 CREDENTIALS_FILE = ".credentials.yaml"
 RULE = "bad-credentials-file"
-_VARIABLE, _RECORD = re.compile(r"[A-Za-z_]\w*", re.ASCII), re.compile(r"[a-z][a-z0-9-]*/[a-z][a-z0-9-]*")
+_VARIABLE, _RECORD = lazy_pattern(r"[A-Za-z_]\w*", re.ASCII), lazy_pattern(r"[a-z][a-z0-9-]*/[a-z][a-z0-9-]*")
 _FIELDS = {"api-key": {"kind", "key", "env"}, "grant": {"kind", "payload"}}
 _FORM = msg("its form is `version: 1`, then `refs:` with an indented `NAME: value` line for each key")
 

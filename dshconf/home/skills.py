@@ -11,16 +11,17 @@ from typing import NamedTuple
 
 from dshconf.base.findings import Location
 from dshconf.base.messages import EMPTY, Message, msg
+from dshconf.base.patterns import lazy_pattern
 from dshconf.home.stack import Stack
 from dshconf.runtime.files import list_dir, read_bytes
 from dshconf.syntax.document import UnreadableError, looks_like_utf16, utf16_error
 from dshconf.syntax.values import Mapping, as_text
 
 SKILL_FILE = "SKILL.md"
-NAME = re.compile(r"[a-z0-9]+(?:-[a-z0-9]+)*")
-_FRONT_MATTER = re.compile(r"\ufeff?---\r?\n(.*?)(?<=\n)---\r?(?:\n|\Z)", re.DOTALL)
-_NOT_SKILLS = re.compile(r"(?i)(?:readme|license|changelog|contributing|agents|claude|index|notes?|todo)\b")
-_MEANT_AS_SKILL = re.compile(r"(?i)skills?\.(?:md|markdown)(?:\.txt|\.md)?")
+NAME = lazy_pattern(r"[a-z0-9]+(?:-[a-z0-9]+)*")
+_FRONT_MATTER = lazy_pattern(r"\ufeff?---\r?\n(.*?)(?<=\n)---\r?(?:\n|\Z)", re.DOTALL)
+_NOT_SKILLS = lazy_pattern(r"(?i)(?:readme|license|changelog|contributing|agents|claude|index|notes?|todo)\b")
+_MEANT_AS_SKILL = lazy_pattern(r"(?i)skills?\.(?:md|markdown)(?:\.txt|\.md)?")
 _SWITCHES = ("disable-model-invocation", "user-invocable")
 _OLD_KEYS = {"disableModelInvocation": _SWITCHES[0], "modelInvocable": _SWITCHES[0], "userInvocable": _SWITCHES[1]}
 _TRUE, _FALSE = ("true", "yes", "on", "1"), ("false", "no", "off", "0")

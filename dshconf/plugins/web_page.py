@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from dshconf.base.patterns import lazy_pattern
 from dshconf.composition.layers import SCOPE
 from dshconf.fs.cache import Cache
 from dshconf.fs.stamps import stamp
@@ -19,14 +20,14 @@ from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.values import Mapping, Value, value_at
 
 # The page hands the loader one flat object of modules, in which React has always been.
-_MODULE_TABLE = re.compile(r"\{[^{}]*\}")
-_MODULE_ENTRY = re.compile(r'[{,]\s*"?([\w@./-]+)"?\s*:\s*([\w$]*)')
+_MODULE_TABLE = lazy_pattern(r"\{[^{}]*\}")
+_MODULE_ENTRY = lazy_pattern(r'[{,]\s*"?([\w@./-]+)"?\s*:\s*([\w$]*)')
 # The bundler writes each module as a frozen object of its exports.
 _EXPORTS = r"=Object\.freeze\(Object\.defineProperty\(\{__proto__:null(,.*?)\},Symbol\.toStringTag"
-_EXPORT = re.compile(r",(?:get )?([\w$]+)(?=[:(,]|$)")
+_EXPORT = lazy_pattern(r",(?:get )?([\w$]+)(?=[:(,]|$)")
 # dsh's own halves are not minified, so what stands at the top level of a factory shows by its indentation.
-_EXPORTED_INJECT = re.compile(r"\n\t\texports\.inject = ([\w$]+);")
-_REQUIRED_HALF = re.compile(r'\n\t\t(?:let|const|var) [\w$]+ = require\("([^"]+)/client"\);')
+_EXPORTED_INJECT = lazy_pattern(r"\n\t\texports\.inject = ([\w$]+);")
+_REQUIRED_HALF = lazy_pattern(r'\n\t\t(?:let|const|var) [\w$]+ = require\("([^"]+)/client"\);')
 
 
 class WebPage(NamedTuple):

@@ -6,22 +6,23 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 
+from dshconf.base.patterns import lazy_pattern
 from dshconf.secrets.names import is_bag, is_secret_name, is_secret_place
 from dshconf.secrets.passwords import written_spans
 
-_KEY = re.compile(r"""["'“]?([\w.-]{1,80})["'”]?\s*[:：=](?!//)\s*""")
-_LEAD = re.compile(r"[\s\u3000#]*(?:[-－]\s*(?![-\w])|-\s+)*")
-_FLOW_VALUE = re.compile(r""""(?:[^"\\]|\\.)*"(?=\s*[,}\]]|\s*$)|'(?:[^']|'')*'(?=\s*[,}\]]|\s*$)|[^,}"']+|.*""")
-_FLAG = re.compile(r"""(--?[\w-]+)["']?(?:\s*,\s*|\s+)(?!-)("[^"]*"|'[^']*'|[^\s,\]]+)""")
-_FALLBACK = re.compile(r"env\.(\w+)\s*(?:\?\?|\|\|)\s*(?=(.*))")
-_KEY_WITHOUT_COLON = re.compile(r"([\w.-]{1,80})(?:\s+[|>][-+\d]*)?\s*$")
+_KEY = lazy_pattern(r"""["'“]?([\w.-]{1,80})["'”]?\s*[:：=](?!//)\s*""")
+_LEAD = lazy_pattern(r"[\s\u3000#]*(?:[-－]\s*(?![-\w])|-\s+)*")
+_FLOW_VALUE = lazy_pattern(r""""(?:[^"\\]|\\.)*"(?=\s*[,}\]]|\s*$)|'(?:[^']|'')*'(?=\s*[,}\]]|\s*$)|[^,}"']+|.*""")
+_FLAG = lazy_pattern(r"""(--?[\w-]+)["']?(?:\s*,\s*|\s+)(?!-)("[^"]*"|'[^']*'|[^\s,\]]+)""")
+_FALLBACK = lazy_pattern(r"env\.(\w+)\s*(?:\?\?|\|\|)\s*(?=(.*))")
+_KEY_WITHOUT_COLON = lazy_pattern(r"([\w.-]{1,80})(?:\s+[|>][-+\d]*)?\s*$")
 # A value that only reads a variable, as `mcp import` writes it.
 _READ = r"process\.env\.[A-Z][A-Z\d_]*(?: \?\? '(?:\$\{\w+\})?')?"
-_REFERENCE = re.compile(rf"""\s*([\w-]{{1,80}}): !!js (?:{_READ}|"`(?:Bearer|Basic|token) \$\{{{_READ}\}}`")\s*""")
+_REFERENCE = lazy_pattern(rf"""\s*([\w-]{{1,80}}): !!js (?:{_READ}|"`(?:Bearer|Basic|token) \$\{{{_READ}\}}`")\s*""")
 _STRUCTURE = ("id", "name", "config", "disabled", "insert", "args", "command")
 _ANCESTOR_LINES = 500
 # A row's id, and the row and the key that a policy names.
-_NAME = re.compile(
+_NAME = lazy_pattern(
     r"""(?:^\s*(?:-\s+\{?|\{)\s*"?id|(?<![\w-])row)"?: *["']?(?P<row>[\w@/.-]+)["']?(?=\s*(?:[,}#]|$))"""
     r"""|(?<![\w-])key"?: *["']?(?P<key>config(?:\.[\w@/*-]+)*|disabled|name|inject)["']?(?=\s*(?:[,}#]|$))"""
 )

@@ -9,6 +9,7 @@ from dshconf.base.chinese import IDEOGRAPHS, PUNCTUATION
 from dshconf.base.findings import Finding
 from dshconf.base.language import is_english
 from dshconf.base.messages import say
+from dshconf.base.patterns import lazy_pattern
 from dshconf.report.findings import SEVERITIES
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, inert, no_commands, render, shorten
@@ -16,12 +17,12 @@ from dshconf.report.terminal import Line, inert, no_commands, render, shorten
 # GitHub refuses a comment of more than 65,536 characters.
 _MOST_CHARACTERS = 60_000
 _LONGEST_LINE = 1000
-_TOKEN = re.compile(r"""(?:`[^`]+`|"[^"`]+")[,;:.]?(?!\S)|\S+""")
-_PLAIN_WORD = re.compile(r"\(?[A-Za-z]+(?:['-][a-z]+)*\)?[,;:.?]?|\d{1,6}[,;]?")
+_TOKEN = lazy_pattern(r"""(?:`[^`]+`|"[^"`]+")[,;:.]?(?!\S)|\S+""")
+_PLAIN_WORD = lazy_pattern(r"\(?[A-Za-z]+(?:['-][a-z]+)*\)?[,;:.?]?|\d{1,6}[,;]?")
 # In Chinese, punctuation ends a word as a space does, and no link, mention or tag is made of ideographs.
 _CHINESE_TOKEN = rf"""(?:`[^`]+`|"[^"`]+")[,;:.]?(?![^\s{PUNCTUATION}])|[^\s{PUNCTUATION}]+"""
 _CHINESE_WORD = rf"\(?[{IDEOGRAPHS}]+\)?[,;:.?]?"
-_QUOTED = re.compile(r"""(?:"([^"]+)"|`([^`]+)`|(.+?))([,;:]|(?<=["`])\.)?""")
+_QUOTED = lazy_pattern(r"""(?:"([^"]+)"|`([^`]+)`|(.+?))([,;:]|(?<=["`])\.)?""")
 
 
 def code(text: str) -> str:

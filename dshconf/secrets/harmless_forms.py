@@ -5,27 +5,28 @@ from __future__ import annotations
 import posixpath
 import re
 
+from dshconf.base.patterns import lazy_pattern
 from dshconf.secrets.shapes import Span
 
-FINGERPRINT = re.compile(r"<secret-[0-9a-f-]{16,25}>")
+FINGERPRINT = lazy_pattern(r"<secret-[0-9a-f-]{16,25}>")
 VERSION = r"v?\d{1,4}(?:\.\d{1,4}){1,2}(?:-(?:rc|alpha|beta|next|dev|pre|canary)(?:[.-]?\d{1,4})*)?"
 PINNED = rf"(?:(?:@|==|:)(?:[~^]?{VERSION}|\d{{1,3}}|latest|next))?"
-SCOPED_PACKAGE = re.compile(rf"@[a-z\d][a-z\d._-]*(?:/[a-z\d][a-z\d._-]*)+{PINNED}")
-NAME = re.compile(r"(?!.*(?:\.\.|://|:.*@))[@\w][\w.:/@+*\[\]-]{0,119}")
-VARIABLE = re.compile(r"[A-Z][A-Z\d]{0,15}(?:_[A-Z\d]{1,15})+")
-HOST = re.compile(r"(?:[A-Za-z\d*][A-Za-z\d._-]{0,252}|\[[\da-fA-F:.]+\])(?::\d{1,5})?|[\da-f]*:[\da-f]*:[\da-f:]*")
-IP_ADDRESS = re.compile(r"(?:(?:\d{1,3}\.){3}\d{1,3}|localhost)(?::\d{1,5})?")
-SCHEME = re.compile(r"(?:jdbc:)?[a-z][a-z\d+]{1,20}://")
+SCOPED_PACKAGE = lazy_pattern(rf"@[a-z\d][a-z\d._-]*(?:/[a-z\d][a-z\d._-]*)+{PINNED}")
+NAME = lazy_pattern(r"(?!.*(?:\.\.|://|:.*@))[@\w][\w.:/@+*\[\]-]{0,119}")
+VARIABLE = lazy_pattern(r"[A-Z][A-Z\d]{0,15}(?:_[A-Z\d]{1,15})+")
+HOST = lazy_pattern(r"(?:[A-Za-z\d*][A-Za-z\d._-]{0,252}|\[[\da-fA-F:.]+\])(?::\d{1,5})?|[\da-f]*:[\da-f]*:[\da-f:]*")
+IP_ADDRESS = lazy_pattern(r"(?:(?:\d{1,3}\.){3}\d{1,3}|localhost)(?::\d{1,5})?")
+SCHEME = lazy_pattern(r"(?:jdbc:)?[a-z][a-z\d+]{1,20}://")
 
-_AUTHORITY = re.compile(r"(?:[A-Za-z\d._-]+|\[[\da-fA-F:.]+\])(?::\d{1,5})?(?=[/?#;]|\Z)")
-_USUAL_ROUTE = re.compile(
+_AUTHORITY = lazy_pattern(r"(?:[A-Za-z\d._-]+|\[[\da-fA-F:.]+\])(?::\d{1,5})?(?=[/?#;]|\Z)")
+_USUAL_ROUTE = lazy_pattern(
     r"(?:/(?:v\d{1,2}(?:beta)?|api|mcp|sse|openai|anthropic|compatible-mode|chat|completions|logs|traces|search)"
     r"(?![^/?#]))*/?"
 )
-_SCRIPT = re.compile(r"[\w.-]{1,60}\.(?:[cm]?[jt]s|py|sh|ps1|cmd|bat|rb|exe|jar)")
-_PORTABLE_START = re.compile(r"(?:\$DSH_HOME|\.{1,2}|~)?[/\\]")
-_KEY_PART = re.compile(r"[A-Za-z]{1,40}|[A-Za-z]{0,2}\d{1,3}[A-Za-z]{0,8}")
-_NUMBERED_WORD = re.compile(r"(?i)(base|sha|utf|oauth|https?|ipv|gpt|qwen|llama|glm|win|python|node|neo)\d{1,3}")
+_SCRIPT = lazy_pattern(r"[\w.-]{1,60}\.(?:[cm]?[jt]s|py|sh|ps1|cmd|bat|rb|exe|jar)")
+_PORTABLE_START = lazy_pattern(r"(?:\$DSH_HOME|\.{1,2}|~)?[/\\]")
+_KEY_PART = lazy_pattern(r"[A-Za-z]{1,40}|[A-Za-z]{0,2}\d{1,3}[A-Za-z]{0,8}")
+_NUMBERED_WORD = lazy_pattern(r"(?i)(base|sha|utf|oauth|https?|ipv|gpt|qwen|llama|glm|win|python|node|neo)\d{1,3}")
 
 
 def is_plain_key(key: str) -> bool:

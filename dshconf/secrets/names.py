@@ -6,9 +6,10 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
+from dshconf.base.patterns import lazy_pattern
 from dshconf.syntax.values import KeyPath, Value
 
-_SECRET_WORD = re.compile(
+_SECRET_WORD = lazy_pattern(
     r"(?:^|_)(?:\w*(?:apikey|secret|password|passwd|passphrase|token|credential)s?|(?:pass|pwd|pat|auth|authorization"
     r"|cookie|bearer|jwt|dsn|signature|sig|psk)|\w+_keys?|(?:access|private|license|app)key|session_id"
     r"|auth(?:orization)?_header"
@@ -16,25 +17,25 @@ _SECRET_WORD = re.compile(
     r"|^key$|(?:^|_)(?:secret|password|api_key)_|密钥|密码|令牌"
 )
 # Counts of model tokens, keys that index something, and names of where a secret is kept.
-_NOT_SECRET = re.compile(
+_NOT_SECRET = lazy_pattern(
     r"(?:^|_)(?:max|min|total|input|output|num|budget|reserve|retain|inline)_\w*tokens?$|\w_tokens$(?<!auth_tokens)"
     r"(?<!api_tokens)(?<!access_tokens)|_(?:env|envs|var|ref|file|path|dir|name|mode|type|ttl|ms|length|provider)$"
     r"|(?<!auth)(?<!authorization)_header$"
     r"|(?:^|_)(?:sort|cache|primary|storage|short|hot|public|locale|settings?|config|route|i18n)_keys?$"
 )
-_BAGS = re.compile(r"(?:^|_)(?:headers|env|environment|secrets|credentials|cookies)$")
+_BAGS = lazy_pattern(r"(?:^|_)(?:headers|env|environment|secrets|credentials|cookies)$")
 # A mapping under such a name holds one secret for each service, beside settings such as these.
-_KEYRING = re.compile(r"(?:apikey|secret|password|passphrase|token|_key)s?$")
-_BESIDE_KEYS = re.compile(
+_KEYRING = lazy_pattern(r"(?:apikey|secret|password|passphrase|token|_key)s?$")
+_BESIDE_KEYS = lazy_pattern(
     r"(?:max|min|total|input|output|budget|limit|reserve)(?:_\w+)?"
     r"|(?:\w+_)?(?:env|var|ref|file|path|dir|name|header|mode|type|ttl|ms|length|provider|source|url)"
     r"|from|encoding|tokenizer|model|(?:\w+_)?(?:at|count|threshold|window)"
 )
-_HARMLESS_IN_BAG = re.compile(
+_HARMLESS_IN_BAG = lazy_pattern(
     r"content_type|accept(?:_\w+)?|user_agent|path|home|lang|lc_\w+|tz|term|shell|node_env|no_color|debug"
     r"|\w*(?:log_level|_dir|_path|_port|_host|_url|_proxy|_mode|_model|_version|_region)"
 )
-_HEADER_NAME = re.compile(r"authorization|(?:x-|api-)[a-z-]+", re.IGNORECASE)
+_HEADER_NAME = lazy_pattern(r"authorization|(?:x-|api-)[a-z-]+", re.IGNORECASE)
 
 
 @lru_cache(maxsize=4096)

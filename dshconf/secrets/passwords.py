@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
+from dshconf.base.patterns import lazy_pattern
 from dshconf.secrets.names import is_secret_name, is_secret_place
 from dshconf.secrets.randomness import random_spans
 from dshconf.secrets.shapes import PLACEHOLDER, Span
@@ -14,29 +15,29 @@ from dshconf.syntax.values import KeyPath
 _HOST = r"(?:(?:[\w-]+\.)+[a-z]{2,}\b|\d+(?:\.\d+){3}|localhost\b|\[[\da-f:]+\]|(?:tcp|unix)\(|[a-z][\w-]*[:/]\w|//\w)"
 # The password runs to the last `@`, whatever it holds. After `http:`, digits and a slash are a port.
 _LOGINS = (
-    re.compile(r"""(?<!http)(?<!https)://[^/\s:@'"]{0,80}:((?:(?!://)[^\n'"]){1,200})@(?=[\w\[/])"""),
-    re.compile(r"""://[^/\s:'"]{0,80}:(?!\d{1,5}(?:[/?#\s,;)]|$))((?:(?!://)[^\n'"]){1,200})@(?=[\w\[])"""),
-    re.compile(
+    lazy_pattern(r"""(?<!http)(?<!https)://[^/\s:@'"]{0,80}:((?:(?!://)[^\n'"]){1,200})@(?=[\w\[/])"""),
+    lazy_pattern(r"""://[^/\s:'"]{0,80}:(?!\d{1,5}(?:[/?#\s,;)]|$))((?:(?!://)[^\n'"]){1,200})@(?=[\w\[])"""),
+    lazy_pattern(
         r"""(?<![^\s='"`])(?!(?:npm|mailto|file|link|git\w*|workspace|sip):)[\w.-]{1,60}:(?!//|\s)"""
         rf"""((?:(?!://)[^\n'"]){{1,100}})@(?!sha\d){_HOST}"""
     ),
-    re.compile(r"""(?<![\w@/.-])\w{1,60}/([^\s/'"@]{1,100})@(?://)?[\w.-]+:\d{2,5}\b"""),  # as Oracle writes it
+    lazy_pattern(r"""(?<![\w@/.-])\w{1,60}/([^\s/'"@]{1,100})@(?://)?[\w.-]+:\d{2,5}\b"""),  # as Oracle writes it
 )
 # A name and its value, however they are joined and quoted: JSON inside a string, a header, a slip of the keyboard.
-_PAIR = re.compile(
+_PAIR = lazy_pattern(
     r"""(?<![\w.-])(?:(?P<flag>--?[\w-]{1,60})(?:\\*["']? *, *| +)"""
     r"""|(?P<name>[\w.-]{1,60})(?P<closed>\\*["'”])? *(?P<joint>[:：＝]|=(?![=>])) *)(?P<quote>\\*["'`]|[“{])?"""
 )
-_FIELDS = re.compile(r"=[^;]*;\s*\w[\w ]*=")  # of a connection string, where a value ends only at a semicolon
+_FIELDS = lazy_pattern(r"=[^;]*;\s*\w[\w ]*=")  # of a connection string, where a value ends only at a semicolon
 _CLOSERS = {"“": "”", "{": "}"}
-_NO_PASSWORD = re.compile(r"[$<{%!/~*-].*|true|false|null|none|v?\d{1,3}(?:\.\d+)*|process\.env.*|ctx\..*", re.DOTALL)
-_PLAIN_WORD = re.compile(r"[A-Za-z][a-z_-]*[.!?]?|[A-Z_]+|[^\x00-\x7f]+")
-_SCHEME = re.compile(r"(?i)(?:bearer|basic|token) +")
+_NO_PASSWORD = lazy_pattern(r"[$<{%!/~*-].*|true|false|null|none|v?\d{1,3}(?:\.\d+)*|process\.env.*|ctx\..*", re.DOTALL)
+_PLAIN_WORD = lazy_pattern(r"[A-Za-z][a-z_-]*[.!?]?|[A-Z_]+|[^\x00-\x7f]+")
+_SCHEME = lazy_pattern(r"(?i)(?:bearer|basic|token) +")
 # One letter may mean a port, a package or a password, so the value has to look like one too.
 _SHORT_FLAGS, _USER_FLAGS = ("-p", "-P", "-a", "-k", "-w", "-t", "-s"), ("-u", "-U", "--user", "--proxy-user")
-_WEAK = re.compile(r"(?=.*[A-Za-z])(?=.*[\d!#$%^&*])(?!python\d|node\d)[A-Za-z\d][^\s/:.=]{5,}(?<!-\d)(?<!@\d)")
-_JOINED_FLAG = re.compile(r"(?<![^\s'\"])-p([^\s'\"]{6,})")
-_VARIABLE = re.compile(r"([A-Za-z_][\w-]*) *[=:：＝] *(?!//)(?=\S)")
+_WEAK = lazy_pattern(r"(?=.*[A-Za-z])(?=.*[\d!#$%^&*])(?!python\d|node\d)[A-Za-z\d][^\s/:.=]{5,}(?<!-\d)(?<!@\d)")
+_JOINED_FLAG = lazy_pattern(r"(?<![^\s'\"])-p([^\s'\"]{6,})")
+_VARIABLE = lazy_pattern(r"([A-Za-z_][\w-]*) *[=:：＝] *(?!//)(?=\S)")
 
 
 @lru_cache(maxsize=1024)  # the name of a plugin repeats in many rows

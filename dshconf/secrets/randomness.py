@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import pairwise
 
+from dshconf.base.patterns import lazy_pattern
 from dshconf.secrets.shapes import Span
 
 # The bits that a letter (column) costs after another (row) in a word. scripts/build_letter_pairs.py prints it.
@@ -38,14 +39,14 @@ _ENOUGH, _SHORTEST = 13.0, 10  # bits, and characters
 _SHORT_RUN, _MOST_OF_SHORT_RUN = 4, 5.0  # `8x7B` and `fp8` are as odd as four characters can be
 _JOINT = 3.0  # the marks that join the words of names and code count this much against, and any other for
 _NAME_MARKS = "-_./:@=,\\()[]{}<>|;?"
-_RUN = re.compile(r"[A-Za-z0-9]+")
-_CHAIN = re.compile(r"[!#-&(-~]{10,4000}")  # printable ASCII, less spaces and quotes
-_REST = re.compile(
+_RUN = lazy_pattern(r"[A-Za-z0-9]+")
+_CHAIN = lazy_pattern(r"[!#-&(-~]{10,4000}")  # printable ASCII, less spaces and quotes
+_REST = lazy_pattern(
     r"(?:[-_+!#$%^*~@&]{1,3}[A-Za-z0-9]+(?![A-Za-z0-9]|[=.]\w)|/{1,2}(?:[A-Za-z0-9]{1,2}\b|(?=[A-Za-z0-9]*[A-Z])[A-Za-z0-9]+))*"
     r"[-_+!$%^*~]*(?:={1,2}(?![\w=]))?"
 )
 # What is random and no secret: the host of a URL, a path on a disk, a digest or a commit, and escaped text.
-_PUBLIC = re.compile(
+_PUBLIC = lazy_pattern(
     r"""://(?:[^/\s]*@)?(?P<host>[\w.-]+)(?![^/\s]*@)
     |(?<![^\s'"`=,(\[])(?P<path>
         (?:file:|link:|~|\.{1,2}|[A-Za-z]:|\$\w+|%\w+%|\\|/(?:[a-z]{2,7}|[A-Z][a-z]{4,11}|workspaces?))
@@ -54,8 +55,8 @@ _PUBLIC = re.compile(
     |(?P<escapes>(?:%[0-9A-F]{2}){3,}|(?:\\u[0-9a-fA-F]{4})+|\[\^?(?:\w-\w){2,}[^\]\s]{0,10}\])""",
     re.VERBOSE,
 )
-_UUID = re.compile(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-_ROUTE = re.compile(r"/(?:api|mcp|sse|hooks?|webhook)/")  # the path of a URL, without the URL
+_UUID = lazy_pattern(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_ROUTE = lazy_pattern(r"/(?:api|mcp|sse|hooks?|webhook)/")  # the path of a URL, without the URL
 
 
 def random_spans(text: str) -> Iterator[Span]:

@@ -6,11 +6,12 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
+from dshconf.base.patterns import lazy_pattern
 from dshconf.secrets.names import is_secret_name
 
 Span = tuple[int, int]
 
-_SHAPES = re.compile(
+_SHAPES = lazy_pattern(
     r"(?<![\w-])(?P<a>(?:sk|pk|rk)[-_][\w-]{12,}|(?:gh[pousr]|github_pat|hf|npm)_\w{16,}|glpat-[\w-]{16,}|AKIA[A-Z0-9]{16}"
     r"|xox[abpr]-[\w-]{10,}|AIza[\w-]{30,}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,})"
     r"|\b(?:Bearer|Basic) +(?P<b>(?=[\w.~+/=-]*[\d_=-]|[a-z]*[A-Z][a-z]*[A-Z])[\w.~+/=-]{6,})"
@@ -18,16 +19,16 @@ _SHAPES = re.compile(
     r"|hooks\.slack\.com/services/(?P<e>[\w/]+)|/(?:api/webhooks|bot/v2/hook)/(?P<f>[\w/-]{12,})"
     r"|-----BEGIN [A-Z ]*PRIVATE KEY-----(?P<g>[^-]+)|\A(?:[Tt]oken|Api-?Key) +(?P<h>(?=\S*[\dA-Z])\S{8,})\Z"
 )
-_ASSIGNED = re.compile(
+_ASSIGNED = lazy_pattern(
     r"""(?<![\w-])(?:(?P<flag>--[\w-]{1,60}) +(?!-)|(?P<name>[\w-]{1,60})(?:=(?!=)|"\s*:\s*(?=")))(?P<quote>["'])?"""
     r"""(?=[^\s&"';,)])"""
 )
 _CJK = "[\\u3000-\\u9fff\\uff00-\\uffef]"
-_QUOTED_VALUE, _BARE_VALUE = re.compile(r"""[^"'\n]+"""), re.compile(r"""[^\s&"';,)]+""")
+_QUOTED_VALUE, _BARE_VALUE = lazy_pattern(r"""[^"'\n]+"""), lazy_pattern(r"""[^\s&"';,)]+""")
 # A header or a variable as one argument, which no shell splits. A scope, a volume or an image is neither.
-_ARGUMENT = re.compile(r"([\w-]{1,60})(?:=(?!=)|: +|:(?!/|[a-z_]{1,12}\Z|v?\d{1,3}(?:\.\d+)*\Z))")
-PLACEHOLDER = re.compile(r"(?:\w+ )?\$\{\w+\}|\$[A-Z_]+|<[\w -]+>|\{\{?[\w .]+\}\}?")
-_JS_STRING = re.compile(r"""(['"`])((?:\\.|(?!\1)[^\\])*+)(?:\1|\\?\Z)""", re.DOTALL)
+_ARGUMENT = lazy_pattern(r"([\w-]{1,60})(?:=(?!=)|: +|:(?!/|[a-z_]{1,12}\Z|v?\d{1,3}(?:\.\d+)*\Z))")
+PLACEHOLDER = lazy_pattern(r"(?:\w+ )?\$\{\w+\}|\$[A-Z_]+|<[\w -]+>|\{\{?[\w .]+\}\}?")
+_JS_STRING = lazy_pattern(r"""(['"`])((?:\\.|(?!\1)[^\\])*+)(?:\1|\\?\Z)""", re.DOTALL)
 
 
 def secret_in_argument(argument: str) -> str:
@@ -44,7 +45,7 @@ def spans_in_text(text: str) -> tuple[Span, ...]:
     """Find secrets that show by their shape: tokens, passwords in URLs, `?key=…` and `--token …`."""
     if len(text) < 6:
         return ()
-    if text.isascii():
+    if text.isascii() or max(text) < "\u3000":
         return tuple(_shaped_spans(text))
     spaced = re.sub(_CJK, " ", text)  # no space need stand between such a character and a secret
     return tuple(dict.fromkeys((*_shaped_spans(text), *_shaped_spans(spaced))))

@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from dshconf.base.frozen import frozen
 from dshconf.base.messages import msg
+from dshconf.base.patterns import lazy_pattern
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.json_text import spans
 from dshconf.syntax.libyaml import events, parse_events
@@ -16,10 +17,10 @@ from dshconf.syntax.scalars import resolve_plain
 from dshconf.syntax.values import KeyPath, as_text
 
 # What js-yaml takes as ordinary text, but libyaml refuses or takes for a line break.
-_FOREIGN = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]")
-_TO_DASH = re.compile(r"(?:\s|[#][^\r\n]*+|[&!]\S*+)*+-")
-_COLON_IN_WORD = re.compile(r"(?<=\w):(?=[\w/\\])")
-_TO_COLON = re.compile(r"(?:\s|#[^\r\n]*+)*+:")
+_FOREIGN = lazy_pattern("[\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]")
+_TO_DASH = lazy_pattern(r"(?:\s|[#][^\r\n]*+|[&!]\S*+)*+-")
+_COLON_IN_WORD = lazy_pattern(r"(?<=\w):(?=[\w/\\])")
+_TO_COLON = lazy_pattern(r"(?:\s|#[^\r\n]*+)*+:")
 
 
 class Member(NamedTuple):

@@ -10,19 +10,20 @@ import math
 import re
 from functools import lru_cache
 
+from dshconf.base.patterns import lazy_pattern
 from dshconf.syntax.scalars import resolve_plain
 from dshconf.syntax.values import JS_KEY, Value, as_text, is_js, is_leaf, number_text
 
 WIDTH = 120  # of a value that may stand on one line
 # Besides what YAML forbids: invisible characters, and those that reorder text in a terminal.
 _HIDDEN = "\0-\b\v-\x1f\x7f-\xa0\u061c\u200b\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff\ufffe\uffff"
-_ESCAPED = re.compile(f"[{_HIDDEN}]")
-_NOT_ONE_LINE = re.compile(f"[\t\n{_HIDDEN}]")
-_NOT_PLAIN = re.compile(r"""^[-?:,\[\]{}#&*!|>'"%@`\s]|^\.\.\.|: | #|[:\s]$""")
-_NOT_PLAIN_IN_FLOW = re.compile(r"[,\[\]{}?]")
-_CI_COMMAND = re.compile(r"(?m)^\s*::|##(?:vso)?\[")  # in a log, a CI system would obey it
+_ESCAPED = lazy_pattern(f"[{_HIDDEN}]")
+_NOT_ONE_LINE = lazy_pattern(f"[\t\n{_HIDDEN}]")
+_NOT_PLAIN = lazy_pattern(r"""^[-?:,\[\]{}#&*!|>'"%@`\s]|^\.\.\.|: | #|[:\s]$""")
+_NOT_PLAIN_IN_FLOW = lazy_pattern(r"[,\[\]{}?]")
+_CI_COMMAND = lazy_pattern(r"(?m)^\s*::|##(?:vso)?\[")  # in a log, a CI system would obey it
 # Strings that dsh reads as text but other YAML readers do not.
-_MISLEADING = re.compile(r"(?i:y|n|yes|no|on|off)|<<|=|[-+]?[0-9][-0-9_:.]*|[-+]?[0-9.]+[eE][-+]?[0-9]+|\+\.[0-9]+")
+_MISLEADING = lazy_pattern(r"(?i:y|n|yes|no|on|off)|<<|=|[-+]?[0-9][-0-9_:.]*|[-+]?[0-9.]+[eE][-+]?[0-9]+|\+\.[0-9]+")
 
 
 def to_yaml(value: Value, indent: int = 0) -> str:

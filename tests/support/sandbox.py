@@ -95,7 +95,7 @@ class Sandbox:
 
     def command(self, *arguments):
         """Not `-m dshconf`, which each suggested command would repeat."""
-        return [sys.executable, "-c", "from dshconf.cli.main import main; main()", *map(str, arguments)]
+        return [sys.executable, "-c", "from dshconf.cli.main import program; program()", *map(str, arguments)]
 
     def _environment(self, changes):
         return {name: value for name, value in (self.env | changes).items() if value is not None}

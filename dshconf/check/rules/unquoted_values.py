@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from dshconf.base.findings import Finding
 from dshconf.base.messages import joined, msg
+from dshconf.base.patterns import lazy_pattern
 from dshconf.check.check_rule import CheckRule, Section
 from dshconf.check.context import CheckContext
 from dshconf.editing.fixes.context import FixContext
@@ -14,10 +15,10 @@ from dshconf.syntax.repairs import Mend, Repair
 from dshconf.syntax.values import is_js
 
 _QUOTES_VALUE = msg("quotes the value")
-_COMMENTED = re.compile(r"""!!js\s+[^\s'"|>].*\s#""")
-_MEMBER = re.compile(r"""(?P<head>\s*(?:-\s+)*(?:(?P<key>[\w$./-]+|'[^']*'|"[^"]*"):\s+)?)(?P<value>\S.*?)\s*""")
-_IN_BRACKETS = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*"|\s#.*|(?<=[\s\[{,])(?P<bare>(?:[@%]|\*\W)[^\s,\]}]*)""")
-_CODE_STRING = re.compile(r"""(['"`])(?:\\.|(?!\1)[^\\])*\1""")
+_COMMENTED = lazy_pattern(r"""!!js\s+[^\s'"|>].*\s#""")
+_MEMBER = lazy_pattern(r"""(?P<head>\s*(?:-\s+)*(?:(?P<key>[\w$./-]+|'[^']*'|"[^"]*"):\s+)?)(?P<value>\S.*?)\s*""")
+_IN_BRACKETS = lazy_pattern(r"""'[^']*'|"(?:[^"\\]|\\.)*"|\s#.*|(?<=[\s\[{,])(?P<bare>(?:[@%]|\*\W)[^\s,\]}]*)""")
+_CODE_STRING = lazy_pattern(r"""(['"`])(?:\\.|(?!\1)[^\\])*\1""")
 _ROW_KEYS = ("id", "name", "config", "disabled", "insert")
 
 

@@ -9,17 +9,19 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from dshconf.base.patterns import lazy_pattern
+
 _PUNCTUATION = (
-    (re.compile(r"^[ \xa0]+"), lambda found: " " * len(found[0])),
-    (re.compile(r"^( *)(?:[－—–](?![－—–])[ \u3000\xa0]*|-[\u3000\xa0]+)"), r"\1- "),
-    (re.compile(r"^([ \t\u3000-]*[A-Za-z][\w.-]*?) *(?:：|:(?=[\u3000\xa0]))[ \u3000\xa0]*"), r"\1: "),
+    (lazy_pattern(r"^[ \xa0]+"), lambda found: " " * len(found[0])),
+    (lazy_pattern(r"^( *)(?:[－—–](?![－—–])[ \u3000\xa0]*|-[\u3000\xa0]+)"), r"\1- "),
+    (lazy_pattern(r"^([ \t\u3000-]*[A-Za-z][\w.-]*?) *(?:：|:(?=[\u3000\xa0]))[ \u3000\xa0]*"), r"\1: "),
 )
 _QUOTED = r"""'(?:[^']|'')*+'|"(?:[^"\\]|\\.)*+\""""
-_LINE = re.compile(
+_LINE = lazy_pattern(
     rf"""(?P<lead>\s*+(?:-(?:\s++|$))*+)(?P<key>(?:{_QUOTED}|[^\s'"\[{{#][^#]*?)\s?:(?:\s+|$))?"""
     r"(?P<marks>(?:(?:&\S+|!!?\w+)(?:\s+|$))*)(?P<value>.*)"
 )
-_NO_BRACKET = re.compile(rf"(?<![^\s\[{{,:])(?:{_QUOTED})|(?<!\S)#.*")
+_NO_BRACKET = lazy_pattern(rf"(?<![^\s\[{{,:])(?:{_QUOTED})|(?<!\S)#.*")
 
 
 class Continuations(NamedTuple):

@@ -5,14 +5,15 @@ from __future__ import annotations
 import json
 import re
 
+from dshconf.base.patterns import lazy_pattern
 from dshconf.editing.text.lines import lead, line_end, line_start, newline_of, without_lines
 from dshconf.syntax.nodes import Member, Node
 from dshconf.syntax.values import Value
 from dshconf.syntax.writer import WIDTH, to_flow, to_spread_flow
 
-FIRST_INDENT = re.compile(r"[\r\n]([ \t]+)\S")
-_TO_COMMA = re.compile(r"(?:\s|#[^\r\n]*+)*+,")
-_LINE_REST = re.compile(r"[ \t]*(,?)[ \t]*(?:#[^\r\n]*)?(?=[\r\n])")
+FIRST_INDENT = lazy_pattern(r"[\r\n]([ \t]+)\S")
+_TO_COMMA = lazy_pattern(r"(?:\s|#[^\r\n]*+)*+,")
+_LINE_REST = lazy_pattern(r"[ \t]*(,?)[ \t]*(?:#[^\r\n]*)?(?=[\r\n])")
 
 
 def replace(text: str, node: Node, value: Value, *, as_json: bool) -> str:

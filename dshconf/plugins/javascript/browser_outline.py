@@ -9,20 +9,22 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
+from dshconf.base.patterns import lazy_pattern
+
 _QUOTED = r"""["'`]([\w@$./:-]+)["'`]"""
-_ID = re.compile(rf"__ModuleLoader__\??\.load\(\s*\{{\s*id\s*:\s*{_QUOTED}")
-_REQUIRE_NAME = re.compile(r"factory\s*:?\s*(?:function\s*[\w$]*)?\s*\(?\s*([\w$]+)")
-_INJECT = re.compile(r"""inject\b["']?\s*[:=]\s*(?:\(\)\s*=>\s*)?(?:(\[[^\]]*)|(\{)|([\w$]+))""")
-_MODULE_SYNTAX = (re.compile(r"export(?<![^\n;}]export)[ {*]"), re.compile(r"""import(?<![^\n;}]import)[ {*"']"""))
+_ID = lazy_pattern(rf"__ModuleLoader__\??\.load\(\s*\{{\s*id\s*:\s*{_QUOTED}")
+_REQUIRE_NAME = lazy_pattern(r"factory\s*:?\s*(?:function\s*[\w$]*)?\s*\(?\s*([\w$]+)")
+_INJECT = lazy_pattern(r"""inject\b["']?\s*[:=]\s*(?:\(\)\s*=>\s*)?(?:(\[[^\]]*)|(\{)|([\w$]+))""")
+_MODULE_SYNTAX = (lazy_pattern(r"export(?<![^\n;}]export)[ {*]"), lazy_pattern(r"""import(?<![^\n;}]import)[ {*"']"""))
 _OFFERS = tuple(
-    re.compile(start + rf"\s*(?:{_QUOTED}|([\w$]+)\s*[,)])") for start in (r"provide\(", r"super\([\w$.]+,")
+    lazy_pattern(start + rf"\s*(?:{_QUOTED}|([\w$]+)\s*[,)])") for start in (r"provide\(", r"super\([\w$.]+,")
 )
 # The gateway makes the service `remote.NAME` for each namespace of remote methods.
-_NAMESPACES = (re.compile(rf"namespace:\s*{_QUOTED}"), re.compile(r'"(\w+)/\w+":\s*\{'))
-_REQUIRED_AS = re.compile(r"""(?:(\{[^{}]*\})|(?<![\w$])([\w$]+))\s*=\s*(?:[\w$]+\(\s*){1,2}["'`]$""")
-_PATTERN_KEY = re.compile(r"[{,]\s*([\w$]+)")
+_NAMESPACES = (lazy_pattern(rf"namespace:\s*{_QUOTED}"), lazy_pattern(r'"(\w+)/\w+":\s*\{'))
+_REQUIRED_AS = lazy_pattern(r"""(?:(\{[^{}]*\})|(?<![\w$])([\w$]+))\s*=\s*(?:[\w$]+\(\s*){1,2}["'`]$""")
+_PATTERN_KEY = lazy_pattern(r"[{,]\s*([\w$]+)")
 _LONGEST_PATTERN = 4000
-_COMPUTES_OFFER = re.compile(r"provide\s*[=(:]|\.Service\b|\$mount\b")
+_COMPUTES_OFFER = lazy_pattern(r"provide\s*[=(:]|\.Service\b|\$mount\b")
 
 
 class Outline(NamedTuple):

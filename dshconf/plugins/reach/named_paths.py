@@ -10,6 +10,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from dshconf.base.patterns import lazy_pattern
 from dshconf.runtime.files import Texts, read_text
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.values import Value
@@ -21,14 +22,14 @@ _PROGRAMS = (*_SCRIPTS, ".node", ".exe")
 _SETTINGS = (".json", ".yml", ".yaml", ".toml", ".env")
 _PACKAGE_RECORDS = ("package.json", "package-lock.json", "pnpm-lock.yaml")  # what they name is in node_modules
 _LARGEST_READ = 4 << 20
-_NEXT_ARGUMENT = re.compile(r"""["'`]\s*[,/+]\s*["'`]""")  # as in join(here, "..", "lib")
-_PARENT_OF = re.compile(r"""((?:(?:path\.)?dirname\(){1,20})[^\n,]{0,80}\)\s*,\s*["'`]""")
-_IN_HOME = re.compile(r"""dshHomePath\(\s*["'`]([^"'`\n\0$]{1,500})""")
-_RELATIVE = re.compile(r"""\.\.?[/\\][^"'`\n\0$*?<>|]{1,500}""")
+_NEXT_ARGUMENT = lazy_pattern(r"""["'`]\s*[,/+]\s*["'`]""")  # as in join(here, "..", "lib")
+_PARENT_OF = lazy_pattern(r"""((?:(?:path\.)?dirname\(){1,20})[^\n,]{0,80}\)\s*,\s*["'`]""")
+_IN_HOME = lazy_pattern(r"""dshHomePath\(\s*["'`]([^"'`\n\0$]{1,500})""")
+_RELATIVE = lazy_pattern(r"""\.\.?[/\\][^"'`\n\0$*?<>|]{1,500}""")
 _MOST_WORDS = 2000
-_IMPORT = re.compile(r"""(?:from|import|equire\w*(?:\([^()]*\))?)\s*\(?\s*["'`](\.\.?(?:/[^"'`\n]{0,200})?)["'`]""")
-_PYTHON_IMPORT = re.compile(r"^[ \t]*(?:from\s+\.?([\w.]*)\s+)?import\s+([\w.]+)", re.MULTILINE)
-_FILE_NAME = re.compile(r"(?<![\w@./\\-])[\w@./\\-]{1,200}\.[a-z1]{2,4}\b")
+_IMPORT = lazy_pattern(r"""(?:from|import|equire\w*(?:\([^()]*\))?)\s*\(?\s*["'`](\.\.?(?:/[^"'`\n]{0,200})?)["'`]""")
+_PYTHON_IMPORT = lazy_pattern(r"^[ \t]*(?:from\s+\.?([\w.]*)\s+)?import\s+([\w.]+)", re.MULTILINE)
+_FILE_NAME = lazy_pattern(r"(?<![\w@./\\-])[\w@./\\-]{1,200}\.[a-z1]{2,4}\b")
 
 
 def code_named_in(file: Path) -> Iterator[Path]:

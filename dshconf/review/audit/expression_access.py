@@ -8,6 +8,7 @@ from __future__ import annotations
 import re
 
 from dshconf.base.messages import msg
+from dshconf.base.patterns import lazy_pattern
 from dshconf.mount.expressions.decide import Decision
 
 FILES, PROCESSES, NETWORK, CODE = "files", "processes", "network", "code"
@@ -26,18 +27,18 @@ _QUIET_MODULES = ("path", "os", "url", "util", "crypto", "buffer", "querystring"
 _SERVICES = {"fs": FILES, "credentials": FILES, "shell": PROCESSES, "subprocess": PROCESSES, "web": NETWORK}
 _QUIET_MEMBERS = "env|platform|arch|cwd|argv|execPath|execArgv|pid|ppid|versions?|getuid|getgid|stdin|stdout|stderr"
 # A quote that is never closed matches too: to fail there and try again would take quadratic time.
-_LITERAL = re.compile(r"""(?:'(?:\\.|[^'\\\n])*+|"(?:\\.|[^"\\\n])*+|`(?:\\.|[^`\\])*+)(['"`])?""", re.DOTALL)
+_LITERAL = lazy_pattern(r"""(?:'(?:\\.|[^'\\\n])*+|"(?:\\.|[^"\\\n])*+|`(?:\\.|[^`\\])*+)(['"`])?""", re.DOTALL)
 _LOADER = r"\b(?:getBuiltinModule|require|import)"
-_LOADED = re.compile(rf"""{_LOADER}\s*(?:\?\.)?\(\s*['"`](?:node:)?([^'"`$]*)['"`]\s*\)""")
-_SERVICE = re.compile(r"""\bctx\s*\??\.\s*(?:get\(\s*['"`](\w+)|(\w+))""")
+_LOADED = lazy_pattern(rf"""{_LOADER}\s*(?:\?\.)?\(\s*['"`](?:node:)?([^'"`$]*)['"`]\s*\)""")
+_SERVICE = lazy_pattern(r"""\bctx\s*\??\.\s*(?:get\(\s*['"`](\w+)|(\w+))""")
 _OWN = r"(?<![\w$])(?<![^.]\.)"  # not a member of something else, though it may follow `...`
 _SIGNS = {
-    NETWORK: re.compile(rf"{_OWN}(?:fetch|WebSocket|EventSource)\b(?!\s*:)"),
-    FILES: re.compile(r"\bprocess\s*\??\.\s*(?:loadEnvFile|chdir|report)\b"),
-    PROCESSES: re.compile(
+    NETWORK: lazy_pattern(rf"{_OWN}(?:fetch|WebSocket|EventSource)\b(?!\s*:)"),
+    FILES: lazy_pattern(r"\bprocess\s*\??\.\s*(?:loadEnvFile|chdir|report)\b"),
+    PROCESSES: lazy_pattern(
         r"\bprocess\s*\??\.\s*(?:kill|exit|abort|execve)\b|\bprocess\.env\.\w+\s*(?:\?\?|\|\|)?=(?!=)"
     ),
-    CODE: re.compile(
+    CODE: lazy_pattern(
         rf"{_OWN}(?:eval|Function|globalThis|global|this|Reflect|WebAssembly)\b(?!\s*:)|\bconstructor\b|\\u"
         rf"|{_OWN}process\b(?!\s*:|\s*\??\.\s*(?:{_QUIET_MEMBERS}|getBuiltinModule|loadEnvFile|chdir|report"
         r"|kill|exit|abort|execve)\b)"

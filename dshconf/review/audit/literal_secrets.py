@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from dshconf.base.findings import Location
 from dshconf.base.messages import Message, msg
+from dshconf.base.patterns import lazy_pattern
 from dshconf.composition.rows import own_data
 from dshconf.composition.trace import Replaced, Skipped
 from dshconf.review.audit.deployment import Deployment, key_of_row
@@ -16,17 +17,17 @@ from dshconf.secrets.masking import Secrets
 from dshconf.secrets.names import is_secret_name
 from dshconf.syntax.values import JS_KEY, KeyPath, Mapping, Value, as_text, dotted, is_js, leaves, value_at
 
-_TOKEN_LIKE = re.compile(r"(?![/.~]|\w+://|[A-Za-z]:\\)(?:(?=.*\d).{8,}|\S{20,}|(?:Bearer|Basic) .+)", re.DOTALL)
+_TOKEN_LIKE = lazy_pattern(r"(?![/.~]|\w+://|[A-Za-z]:\\)(?:(?=.*\d).{8,}|\S{20,}|(?:Bearer|Basic) .+)", re.DOTALL)
 # Words that say how to authenticate, as in `auth: oauth` or `credentials: none`.
-_SCHEME = re.compile(
+_SCHEME = lazy_pattern(
     r"(?:(?:none|off|auto|default|required|optional|disabled|enabled|anonymous|include|omit|same|origin|env|keychain"
     r"|o?auth|oidc|saml|sso|basic|bearer|digest|ntlm|kerberos|jwt|m?tls|hmac|sha|aws|sigv|iam|azure|google|api|key"
     r"|token|password|header|query|cookie|session|client|credentials|device|code)\d{0,3}[-_]?){1,3}",
     re.IGNORECASE,
 )
-_SCHEME_KEY = re.compile(r"auth(?:orization)?|credentials?|signature", re.IGNORECASE)
-_PIN = re.compile(r"--(?:rev|revision|ref|commit|sha)[ =]([0-9a-f]{7,64})\b")
-_PLAIN_NAME = re.compile(
+_SCHEME_KEY = lazy_pattern(r"auth(?:orization)?|credentials?|signature", re.IGNORECASE)
+_PIN = lazy_pattern(r"--(?:rev|revision|ref|commit|sha)[ =]([0-9a-f]{7,64})\b")
+_PLAIN_NAME = lazy_pattern(
     r"(?:^|_)(?:(?:model|project|channel|team|bucket|database|namespace|user)(?:_?name|_id)?"
     r"|email|pythonpath|node_options)$",
     re.IGNORECASE,
