@@ -1,4 +1,4 @@
-"""The Python API says what the commands say, and promises no more than docs/api.md."""
+"""The Python API says what the commands say, and promises no more than docs/python.md."""
 
 import dataclasses
 import inspect
@@ -49,7 +49,7 @@ def test_importing_loads_nothing_else(box):
 
 
 def test_the_reference_covers_every_public_name():
-    reference = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
+    reference = (ROOT / "docs" / "python.md").read_text(encoding="utf-8").partition("\n## Reference\n")[2]
     for name in dshconf.__all__:
         public = getattr(dshconf, name)
         assert public.__doc__

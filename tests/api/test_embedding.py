@@ -195,7 +195,7 @@ print(os.path.isdir(path), path)
 @pytest.mark.boot
 def test_the_how_to_runs(box, model):
     """Its blocks make one program, and each that names a file in its first line is that file."""
-    page = (ROOT / "docs" / "embedding.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs" / "python.md").read_text(encoding="utf-8")
     for name, content in re.findall(r"```js\n// (\S+)\n(.*?)```", page, re.DOTALL):
         box.write(f"cwd/{name}", content)
     program = box.write("app.py", "\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)))

@@ -1,5 +1,6 @@
 """The README's commands are run, the generated pages are current, and the command line helps a newcomer."""
 
+import os
 import re
 import runpy
 import shlex
@@ -10,41 +11,93 @@ from sandbox import ROOT
 
 from dshconf.cli.commands import COMMANDS, JOBS, MAIN_EXAMPLES, TITLES
 
-PAGES = [ROOT / "README.md", ROOT / "README.zh.md", *sorted((ROOT / "docs").glob("*.md"))]
+READMES = {"en": ROOT / "README.md", "zh": ROOT / "README.zh.md"}
+PAGES = [*READMES.values(), *sorted((ROOT / "docs").glob("*.md"))]
+TWINS = [page for page in PAGES if page.name.endswith(".zh.md")]
+BLOCK = re.compile(r"(?s)```(\w+)\n(.*?)```")
+LINK = re.compile(r"\]\((?!http)([^)#]*)#?([^)]*)\)")
+SEAL_NOTE = re.compile(r"(?m)^(note: the trial was|提示: 试启动).*$")
 
 
 def transcript(box, model, readme):
     """Each console block as it comes out now. A YAML block before it is the profile's patch."""
-    for language, text in re.findall(r"(?s)```(yaml|console)\n(.*?)```", readme):
+    for language, text in BLOCK.findall(readme):
         if language == "yaml":
             box.patch("headless", text)
+        if language != "console":
             continue
         output = ""
         for command in re.findall(r"(?m)^\$ (.*)$", text):
-            result = box.dshconf(*shlex.split(command)[1:], **model.env)
-            output += f"$ {command}\n{result.stderr}{result.stdout}"
+            words = shlex.split(command)[1:]
+            result = box.dshconf(*words, process=True, **model.env)
+            output += f"$ {command}\n{result.stderr}"
+            if words[0] == "launch":  # the README leaves out the answer, which is the mock's
+                assert result.stdout == "ok\n"
+            else:
+                output += result.stdout
         yield text, re.sub(r" \([\d.]+ s\)", "", output.replace(str(box.home), "~/.dsh"))
 
 
 @pytest.mark.boot
-def test_the_readme_shows_real_output(box, model):
-    blocks = list(transcript(box, model, PAGES[0].read_text(encoding="utf-8")))
-    assert len(blocks) == 3
+@pytest.mark.parametrize("language", READMES)
+def test_the_readme_shows_real_output(box, model, language):
+    """`DSHCONF_REWRITE=1` puts today's output into the README."""
+    box.env["DSHCONF_LANG"] = language
+    readme = READMES[language].read_text(encoding="utf-8")
+    blocks = list(transcript(box, model, readme))
+    assert len(blocks) == 4
     for shown, real in blocks:
-        assert shown == real
+        if os.environ.get("DSHCONF_REWRITE"):
+            readme = readme.replace(shown, real)
+            READMES[language].write_text(readme, encoding="utf-8")
+        else:  # which seal a trial gets depends on the machine
+            assert SEAL_NOTE.sub("SEAL", shown) == SEAL_NOTE.sub("SEAL", real)
     assert "read_image" in model.tools() and "bash" not in model.tools()  # the recovery kept only the restriction
 
 
+def outline(page):
+    """For each section, its level and what a translation must keep: commands, code, links, items and rows."""
+    text = page.read_text(encoding="utf-8")
+    blocks = []
+    for language, content in BLOCK.findall(text):
+        lines = [line.partition(" # ")[0].rstrip() for line in content.splitlines()]
+        blocks.append([line for line in lines if language != "console" or line.startswith("$ ")])
+    sections = []
+    for section in re.split(r"(?m)^(?=#+ )", BLOCK.sub("", text))[1:]:
+        sections.append(
+            {
+                "level": section.split()[0],
+                "code": set(re.findall(r"`([^`]+)`", section)),
+                "links": {(target.replace(".zh.md", ".md"), anchor) for target, anchor in LINK.findall(section)},
+                "items": re.findall(r"(?m)^(- |\d+\. |\|)", section),
+            }
+        )
+    return blocks, sections
+
+
+@pytest.mark.parametrize("twin", TWINS, ids=lambda page: page.name)
+def test_a_chinese_page_keeps_up_with_the_english(twin):
+    assert outline(twin) == outline(twin.with_name(twin.name.replace(".zh.md", ".md")))
+
+
+def test_the_manual_has_at_most_twenty_pages_and_the_readme_names_each():
+    assert len(PAGES) - len(TWINS) <= 20
+    linked = {ROOT / target for target, _ in LINK.findall(READMES["en"].read_text(encoding="utf-8"))}
+    assert set(PAGES) - set(TWINS) - linked == {READMES["en"]}
+
+
 @pytest.mark.boot
-def test_the_chinese_readme_names_commands_that_work(box):
+def test_the_readme_names_commands_that_work(box):
+    """The Chinese one has the same commands, as its twin."""
+    box.profile("web", ["@deepseek-ai/dsh-base", "@deepseek-ai/dsh-web-app"])
     with_pnpm(box)
     manifest = {"name": "my-plugin", "version": "1.0.0", "dsh": {"bundle": {"patch": "cordis.patch.yml"}}}
     box.write("cwd/my-plugin/package.json", manifest)
     box.write("cwd/my-plugin/cordis.patch.yml", "- {id: hmr, disabled: true}\n")
-    commands = re.findall(r"`dshconf (.*?)`", PAGES[1].read_text(encoding="utf-8"))
+    commands = re.findall(r"`dshconf (.*?)`", READMES["en"].read_text(encoding="utf-8"))
     assert len(commands) > 5
     for command in commands:
-        words = shlex.split(command)
+        words = [str(box.runtime) if word == "latest" else word for word in shlex.split(command)]  # no registry
         if words[0] == "tui":  # it gets as far as asking for a terminal
             assert "no-terminal" in box.dshconf(*words, status=2).stderr
             continue
@@ -61,7 +114,7 @@ def test_the_page_of_commands_is_current():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+    for target, anchor in LINK.findall(page.read_text(encoding="utf-8")):
         file = page.parent / target if target else page
         assert file.exists(), target
         if anchor:
