@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from dshconf.fs.owners import adopt, make_folder, set_owner
+from dshconf.fs.owners import adopt, copy_attributes, make_folder, set_owner
 
 _TEMPORARY = re.compile(r"\.dshconf-(\d+)-[0-9a-f]{8}\.tmp")
 
@@ -96,6 +96,7 @@ def staged(file: Path, data: bytes, *, durable: bool = True, private: bool = Tru
         write_new(temporary, data, durable=durable, private=private or status is not None)
         if status and stat.S_ISREG(status.st_mode):
             set_owner(temporary, (status.st_uid, status.st_gid))
+            copy_attributes(file, temporary)
             os.chmod(temporary, stat.S_IMODE(status.st_mode))
         yield temporary
 

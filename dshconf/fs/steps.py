@@ -16,7 +16,7 @@ from dshconf.base.frozen import frozen
 from dshconf.fs.atomic import leftovers, move, patiently, rename_folder, temporary_in, write_new
 from dshconf.fs.entries import DiskEntry, is_folder, read_entry, read_mode, same_content
 from dshconf.fs.folders import is_link, make_junction
-from dshconf.fs.owners import adopt, set_owner
+from dshconf.fs.owners import adopt, copy_attributes, set_owner
 
 
 @frozen
@@ -185,6 +185,8 @@ class _Staging:
         kept = replaced if replaced and replaced.kind == "file" else entry
         if owner := entry.owner or kept.owner:
             set_owner(temporary, owner)
+        if kept is replaced:
+            copy_attributes(path, temporary)
         mode = kept.mode if entry.mode is None else entry.mode
         if mode is not None:
             os.chmod(temporary, mode)

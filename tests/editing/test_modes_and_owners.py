@@ -3,6 +3,7 @@
 import json
 import os
 import stat
+import struct
 import sys
 
 import pytest
@@ -50,6 +51,34 @@ def test_an_edit_that_copies_no_secret_keeps_the_mode(box):
     box.dshconf("disable", "p", "plain", "--layer", "home", status=0)
     box.dshconf("set", "p", "plain", "config.apiKey", "sk-another-1234", "--layer", "home", status=0)
     assert "mine" in file.read_text() and mode(file) == 0o644
+
+
+def let_one_user_read(path, attribute):
+    """Do what `setfacl -m u:USER:r` does to a private file, and return the list as the system stores it."""
+    owner, user, group, mask, others, nobody = 0x01, 0x02, 0x04, 0x10, 0x20, 0xFFFFFFFF
+    entries = [(owner, 6, nobody), (user, 4, USER), (group, 0, nobody), (mask, 4, nobody), (others, 0, nobody)]
+    try:
+        os.setxattr(path, attribute, struct.pack("<I", 2) + b"".join(struct.pack("<HHI", *entry) for entry in entries))
+    except (AttributeError, OSError):
+        pytest.skip("this system or file system has no POSIX access control lists")
+    return os.getxattr(path, attribute)
+
+
+def test_an_edit_and_its_undo_keep_the_access_control_list(box):
+    file = demo(box, WITH_KEY)
+    access = let_one_user_read(file, "system.posix_acl_access")
+    assert mode(file) == 0o640  # without the list, this would let the whole group read
+    for words in (("disable", "p", "plain"), ("undo", "p")):
+        box.dshconf(*words, status=0)
+        assert os.getxattr(file, "system.posix_acl_access") == access
+
+
+def test_an_edited_file_does_not_gain_the_readers_of_its_folder(box):
+    file = demo(box, WITH_KEY)
+    file.chmod(0o640)
+    let_one_user_read(file.parent, "system.posix_acl_default")
+    box.dshconf("disable", "p", "plain", status=0)
+    assert "system.posix_acl_access" not in os.listxattr(file) and mode(file) == 0o640
 
 
 def test_undo_keeps_a_mode_that_was_narrowed_by_hand(box):
