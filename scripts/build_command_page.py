@@ -25,32 +25,50 @@ Options follow the command. Answers go to stdout, and notices and progress to st
 with `"format": 1`, valid against the command's file in `schemas/`. Colour is used only on a terminal, and never with
 `NO_COLOR` set. Arguments are taken as the shell gives them, except that a path may start with `~`.
 
-PROFILE can be left out, or given as `--profile NAME`. The profile in use is that of `$DSH_PROFILE`, else the only one
-in the home, else the one that dsh used last, and a note says which was taken. dsh marks a profile by rewriting its
-`cordis.yml` at each start or dump, unless it cannot read the profile's files. A command that writes never goes by
-that mark: with several profiles it exits with 2 and lists them. `doctor` examines them all, and `tui` opens `web` if
-none is in use.
-
-A first argument that is a profile's name is always the profile, and one that looks like a misspelt name is refused.
-With `--profile`, no argument is the profile: `why web --profile sdk` asks about the row `web`. If
-`enable` or `disable` names no profile, a later row with a profile's name is refused. To leave the profile
-out of `launch` or `mcp add`, put `--` before the words that they pass on.
-
 | Exit | Means |
 |---|---|
 | 0 | fine, the same, or present |
 | 1 | findings, differences, or missing |
 | 2 | dshconf could not answer |
 
-`launch` passes on dsh's own status. Only `launch`, `bisect`, `catalog` and `--live` run plugin code. Only the commands
-that edit or manage profiles, and `check --fix`, change the home's configuration.
+`launch` passes on dsh's own status.
 
 `dshconf --install-completion` sets up your shell to complete commands, profiles, rows, presets and tools.
+
+## What a command runs and writes
+
+- **Runs plugins in a [sealed trial](boots.md#a-trial-boot):** `doctor` (unless `--no-boot` or `--log`), `bisect`,
+  `restore --merge`, `launch --salvage`, any command with `--live`, and the key `b` of `tui`.
+- **Runs plugins for real:** `launch`, the key `L` of `tui`, and the command of `bisect --run`.
+- **Runs only dsh's own plugins:** `catalog`.
+- **Changes the configuration in the home:** `doctor --fix`, `check --fix`, `restore`, `migrate`, `set`, `unset`,
+  `enable`, `disable`, `preset`, `mcp`, `bundle`, `new`, `undo`, and the editing keys of `tui`.
+- **Writes a file that you name:** `snapshot --output`, `audit --write-policy`, `catalog --output`, and an edit with
+  `--layer FILE`.
+- **Stores or deletes a checkpoint:** `checkpoint`, `checkpoints --forget`, and for `last-good` also `launch`,
+  `doctor --fix` and `check --live`.
+- **Downloads:** `preview`, and any command that is given [a version of dsh](install.md#other-versions-of-dsh).
+
+The key `D` of `tui` runs `doctor --fix`. Every other command only reads, apart from dshconf's own cache. With
+`--dry-run`, a command shows what it would write, and writes nothing.
+
+## Leaving out the profile
+
+PROFILE can be left out, or given as `--profile NAME`. dshconf then takes `$DSH_PROFILE`, else the only profile in the
+home, else the one that dsh used last, and says which it took. It knows the last one by its `cordis.yml`, which dsh
+rewrites at each start or dump, unless it cannot read the profile's files. A command that writes does not rely on
+that: with several profiles, it lists them and exits with 2. `doctor` examines all profiles, and `tui` opens `web` if
+it finds none in use.
+
+A first argument that is a profile's name always means that profile, and one that looks like a misspelt profile is
+refused. With `--profile`, no argument is taken as the profile: `why web --profile sdk` asks about the row `web`.
+`enable` and `disable` refuse a later argument that is a profile's name, unless you have named the profile. To leave
+the profile out of `launch` or `mcp add`, put `--` before the words that they pass on.
 
 ## Language
 
 dshconf speaks English and Simplified Chinese. `DSHCONF_LANG=zh` or `DSHCONF_LANG=en` chooses. Otherwise the first of
-`LANGUAGE`, `LC_ALL`, `LC_MESSAGES` and `LANG` that has a value does, and then Windows' display language. Any Chinese
+`LANGUAGE`, `LC_ALL`, `LC_MESSAGES` and `LANG` that has a value decides, else Windows' display language. Any Chinese
 locale gets Simplified Chinese, and any other English. The translation is model-written, with the terms of the
 [glossary](glossary.md), and no native speaker has reviewed it. Where it is unclear, the English counts.
 
