@@ -16,7 +16,7 @@ PAGES = [*READMES.values(), *sorted((ROOT / "docs").glob("*.md"))]
 TWINS = [page for page in PAGES if page.name.endswith(".zh.md")]
 BLOCK = re.compile(r"(?s)```(\w+)\n(.*?)```")
 LINK = re.compile(r"\]\((?!http)([^)#]*)#?([^)]*)\)")
-SEAL_NOTE = re.compile(r"(?m)^(note: the trial was|提示: 试启动).*$")
+SEAL_NOTE = re.compile(r"(?m)^(note: the trial was|提示\W+试启动).*$")
 
 
 def transcript(box, model, readme):
