@@ -78,13 +78,16 @@ def diagnose(
     profiles: Sequence[Profile] = [profile] if profile else existing(session) or [_FIRST_PROFILE]
     session.require_home(profiles[0])
     selections = [replace(session.selection(each), thorough=True) for each in profiles]
-    examine = remembering(_Examiner(session, boots, timeout).examine)
+    afresh = _Examiner(session, boots, timeout).examine
+    examine = remembering(afresh)
 
     def bystanders() -> list[Selection]:
         names = [name for name in existing(session) if name not in (each.profile for each in selections)]
         return [replace(session.selection(name), overlays=(), thorough=True) for name in names]
 
-    search_of = partial(Search, examine=examine, planner_of=planner_of, timeout=timeout, watch=watch)
+    search_of = partial(
+        Search, examine=examine, examine_afresh=afresh, planner_of=planner_of, timeout=timeout, watch=watch
+    )
     treated = treat_home(selections, bystanders, examine, search_of)
     for each in reversed(treated):  # excerpts come from the files that were registered last
         session.register(each.before.inspection)

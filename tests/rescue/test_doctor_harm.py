@@ -44,12 +44,13 @@ def test_a_plugin_stays_on_if_only_the_culprit_made_it_fail(box, model):
 
 @pytest.mark.boot
 @pytest.mark.parametrize(
-    ("accident", "seconds"),
-    [("while (Date.now() < until); process.kill(process.pid, 'SIGKILL')", 5), ("for (;;);", 5)],
-    ids=["killed", "slow"],
+    "accident",
+    ["process.kill(process.pid, 'SIGKILL')", "for (;;);", "JSON.parse('{')"],
+    ids=["killed", "slow", "throws"],
 )
-def test_one_trial_that_fails_by_chance_costs_no_plugin(box, accident, seconds):
-    once = f"const until = {int(time.time() + seconds) * 1000}; if (Date.now() < until) {{ {accident} }}"
+def test_one_trial_that_fails_by_chance_costs_no_plugin(box, accident):
+    until = int(time.time() + 5) * 1000
+    once = f"if (Date.now() < {until}) {{ while (Date.now() < {until}); {accident} }}"
     with_plugins(box, a=source("tool_a"), b=source("tool_b", first=once), c=source("tool_c"))
     assert box.json("doctor", "--timeout", "8")["remedies"] == []
 

@@ -25,6 +25,7 @@ Examine = Callable[[Selection, bool], Examination]  # the flag asks for a trial,
 class Search:
     selection: Selection
     examine: Examine  # it should remember, since some states are asked about again
+    examine_afresh: Examine
     planner_of: PlannerOf
     timeout: float
     watch: Watch
@@ -168,16 +169,17 @@ class Search:
                 self.steps = fewer
 
     def _spare_victims(self) -> None:
-        """A plugin stays on if it failed only beside one that is now off, such as one that took its tool's name."""
+        """A plugin stays on if it runs in a further trial. It had failed by chance, or beside one that is now off."""
         losses = [step for step in self.steps if step.treatment.kind in LOSSES]
-        victims = [step for step in losses if step.treatment in self._of_stopped_rows]
-        if len(victims) == len(losses):
+        stopped = [step for step in losses if step.treatment in self._of_stopped_rows]
+        by_files = self._with(self._without(self.steps, stopped), live=False)
+        doubtful = [step for step in stopped if by_files.runs(step.treatment.finding)]
+        if not doubtful:
             return
-        for live in (False, True):
-            with_them = self._with(self._without(self.steps, victims), live=live)
-            victims = [step for step in victims if with_them.runs(step.treatment.finding)]
+        again = self.examine_afresh(after_steps(self.selection, self._without(self.steps, doubtful)), True)
+        victims = [step for step in doubtful if again.runs(step.treatment.finding)]
         fewer = self._without(self.steps, victims)
-        if not _does_harm(self._with(fewer), self.now):
+        if not _does_harm(again if len(victims) == len(doubtful) else self._with(fewer), self.now):
             self.steps = fewer
 
     def _bring_back(self, candidates: list[Treatment]) -> None:
