@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
+import hashlib
+import json
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 from dshconf.base.patterns import lazy_pattern
@@ -12,11 +16,12 @@ from dshconf.fs.cache import Cache
 from dshconf.fs.stamps import stamp
 from dshconf.plugins.javascript.browser_outline import injected, offered
 from dshconf.runtime.behaviours import WEB_BUNDLE
-from dshconf.runtime.files import File, Texts, is_file, join, list_dir, read_text, real
+from dshconf.runtime.files import File, Texts, is_file, join, list_dir, read_bytes, real
 from dshconf.runtime.installation import Runtime
 from dshconf.runtime.layout import module_folders
 from dshconf.runtime.roles import CLIENT_MODULES, WEB_FRONTEND
-from dshconf.syntax.document import UnreadableError
+from dshconf.runtime.shipped_data import data_dir
+from dshconf.syntax.document import UnreadableError, decode
 from dshconf.syntax.values import Mapping, Value, value_at
 
 # The page hands the loader one flat object of modules, in which React has always been.
@@ -60,22 +65,62 @@ def plain_export(manifest: Mapping, subpath: str) -> Value:
     return target["default"] if isinstance(target, dict) and "default" in target else target
 
 
-def _read(runtime: Runtime) -> WebPage | None:
-    halves: dict[str, list[str]] = {}
-    needs: dict[str, list[str]] = {}
-    wanted: set[str] = set()
-    shell = ""
+class PageScripts(NamedTuple):
+    shell: bytes
+    halves: dict[str, bytes]  # by package
+
+    @property
+    def digest(self) -> str:
+        digest = hashlib.sha256(self.shell)
+        for name, script in self.halves.items():
+            digest.update(f"\0{name} {len(script)}\0".encode())
+            digest.update(script)
+        return digest.hexdigest()
+
+
+def page_scripts(runtime: Runtime) -> PageScripts:
+    """Raises UnreadableError."""
+    shell, halves = b"", {}
     for folder in _shipped_packages(runtime):
         name, manifest = SCOPE + folder.name, Texts().optional_manifest(folder / "package.json")
         if name == WEB_FRONTEND:
             scripts = (file for file in list_dir(folder / "dist" / "assets") if file.name.endswith(".js"))
-            shell = "\n".join(map(read_text, scripts))
+            shell = b"\n".join(map(read_bytes, scripts))
         elif value_at(manifest, "dsh", "client", "platform") == "web":
             target = plain_export(manifest, "./client")
-            source = read_text(file) if isinstance(target, str) and is_file(file := join(folder, target)) else ""
-            halves[name] = sorted(offered(source))
-            needs[name] = _needs(source)
-            wanted |= injected(source)
+            has_script = isinstance(target, str) and is_file(join(folder, target))
+            halves[name] = read_bytes(join(folder, target)) if has_script else b""
+    return PageScripts(shell, halves)
+
+
+def known_pages_file() -> Path:
+    """It holds what `search_page` finds in the tested versions, by digest. scripts/build_catalog.py writes it."""
+    return data_dir("schemas") / "web-pages.json"
+
+
+def _read(runtime: Runtime) -> WebPage | None:
+    scripts = page_scripts(runtime)
+    return known_page(scripts.digest) or search_page(scripts)
+
+
+def known_page(digest: str) -> WebPage | None:
+    with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
+        for known in json.loads(known_pages_file().read_bytes()):
+            if digest in known["digests"]:
+                return WebPage(**known["page"])
+    return None
+
+
+def search_page(scripts: PageScripts) -> WebPage | None:
+    halves: dict[str, list[str]] = {}
+    needs: dict[str, list[str]] = {}
+    wanted: set[str] = set()
+    for name, script in scripts.halves.items():
+        source = decode(script)
+        halves[name] = sorted(offered(source))
+        needs[name] = _needs(source)
+        wanted |= injected(source)
+    shell = decode(scripts.shell)
     modules = _modules(shell)
     if not modules or CLIENT_MODULES not in halves:
         return None
