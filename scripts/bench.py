@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import math
 import os
 import shlex
 import shutil
@@ -30,6 +31,7 @@ _ROW = "    - id: row-{0}-{1}\n      name: ./plugin.mjs\n      config:\n        
 _SKILL = "---\nname: skill-{0}\ndescription: Use this for task {0}.\n---\n" + "Do the next step.\n" * 300
 _FAULTY = "- {id: tool-wbe, disabled: true}\n- {id: web, config: {searchProvider: none}}\n- {id: hmr, disabled: no}\n"
 HEADLESS = "dsh --profile headless hi"
+FEWEST_RUNS, PRECISION = 5, 0.04  # a case ends once its ratio is known to within this share of itself
 
 
 # Before a first run the cache is emptied. An old home has a preset folder and the settings of 0.1.5.
@@ -52,7 +54,7 @@ class Case(NamedTuple):
     ours: str
     against: str
     bar: float
-    runs: int = 11
+    runs: int = 31  # at most
     before: str = ""  # a command that prepares each run of ours, and is not timed
     after: str = ""  # and one that takes it back
     home: Home = "stock"
@@ -63,14 +65,14 @@ class Case(NamedTuple):
 
 
 def cases() -> Iterator[Case]:
-    yield Case("compose web", DUMP, 0.6, 31)
-    yield Case("explain web sandbox-policy", DUMP, 0.75, 31)
+    yield Case("compose web", DUMP, 0.6)
+    yield Case("explain web sandbox-policy", DUMP, 0.75)
     for pattern in ("*-win_amd64", "*-macosx_*", "*-manylinux_*", "app-*"):  # as far as the tests have installed them
         for folder in filter(Path.is_dir, Path(sys.prefix, "runtimes").glob(pattern)):
-            yield Case(f"compose web --runtime {shlex.quote(str(folder))}", "compose web", 1.25, 31)
+            yield Case(f"compose web --runtime {shlex.quote(str(folder))}", "compose web", 1.25)
     for command in ("compose web", "check web"):
-        yield Case(f"{command} --runtime UNTESTED", command, 1.1, 31)
-    yield Case("compose web 20000x200", f"{DUMP} 20000x200", 0.3, 5)
+        yield Case(f"{command} --runtime UNTESTED", command, 1.1)
+    yield Case("compose web 20000x200", f"{DUMP} 20000x200", 0.3, 9)
     for command in ("compose", "explain", "diff", "check"):
         for larger in ("20000x20", "20000x200"):
             yield Case(f"{command} web {larger}", f"{command} web 2000x20", 12, 1)
@@ -92,9 +94,11 @@ def cases() -> Iterator[Case]:
     yield Case("check web --fix --patch 200-faults.yml", "check web --fix --patch 20-faults.yml", 5, 5)
     for home in ("plugins", "20,000 files"):
         yield Case("diff web --since good", DUMP, 3, home=home)
-    for command in ("check web", "why web large_0_0", "diff web --patch mine.yml", "disable web large-0 --dry-run"):
-        yield Case(command, DUMP, 2, home="plugins")
-    yield Case("check web", DUMP, 8, 5, home="plugins, first run")
+    goals: dict[Home, tuple[float, int]] = {"plugins": (1, 31), "plugins, first run": (5, 11)}
+    for home, (bar, runs) in goals.items():
+        for command in ("check web", "why web large_0_0", "diff web --patch mine.yml"):
+            yield Case(command, DUMP, bar, runs, home=home)
+        yield Case("set web sandbox-policy config.mode ALTERNATE", DUMP, bar, runs, home=home)
     yield Case("check web", DUMP, 2, home="200 skills")
     for command in ("check cut", "check web --patch cut.json", "plugins web --patch long-statement.yml"):
         yield Case(command, DUMP, 8, 1, home="bad input")
@@ -158,6 +162,7 @@ def furnish(stage: Stage, home: Home) -> None:
     if home.startswith("plugins") or home == "20,000 files":
         large_plugins.install(stage.home, "web", "@deepseek-ai/dsh-web-app", 1000 * (home == "20,000 files"))
         large_plugins.install(stage.home, "headless", "@deepseek-ai/dsh-headless")
+        time.sleep(2)  # dshconf caches nothing by the time stamp of a file that is newer than this
     if home == "gated plugins":
         large_plugins.install(stage.home, "web", "@deepseek-ai/dsh-web-app", gated=12)
     for file, text in files.items():
@@ -165,6 +170,7 @@ def furnish(stage: Stage, home: Home) -> None:
         file.write_text(text, encoding="utf-8")
     if home in ("plugins", "20,000 files"):
         measure(stage.dshconf("checkpoint", "web", "--name", "good"), stage)
+    if home.startswith("plugins") or home == "20,000 files":
         (stage.home / "profiles/web/cordis.patch.yml").write_text(_FAULTY, encoding="utf-8")
 
 
@@ -231,23 +237,74 @@ def measure(command: list[str], stage: Stage) -> Cost:
     return Cost(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / unit)
 
 
-def compare(case: Case) -> list[Cost]:
-    """Median times and peak memory of each command. A first round fills caches, unless a single run takes long."""
+class Timing(NamedTuple):
+    """The costs of our command and of the other one, round by round."""
+
+    ours: list[Cost]
+    theirs: list[Cost]
+
+    @property
+    def ratios(self) -> list[float]:
+        """Both commands of a round meet the same load, so their ratio varies less than their times do."""
+        return sorted(a.wall / b.wall for a, b in zip(self.ours, self.theirs, strict=True))
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """The range in which the true median of the ratio lies nine times in ten, whatever the noise is like."""
+        ratios, count = self.ratios, len(self.ours)
+        dropped = 0
+        while sum(math.comb(count, below) for below in range(dropped + 2)) <= 0.05 * 2**count:
+            dropped += 1
+        return ratios[dropped], ratios[-1 - dropped]
+
+    @property
+    def is_settled(self) -> bool:
+        if len(self.ours) < FEWEST_RUNS:
+            return False
+        low, high = self.bounds
+        return high - low <= 2 * PRECISION * median(self.ratios)
+
+
+def compare(case: Case) -> Timing:
+    """Run both commands in turn until their ratio is settled. A first round fills caches, unless it is the only one."""
+    timing = Timing([], [])
     with scratch_stage() as stage:
         furnish(stage, case.home)
         texts = [text for text in (case.before, case.ours, case.against) if text]
-        rounds = []
         for turn in range(case.runs + (case.runs > 1)):
             if case.home == "plugins, first run":
                 shutil.rmtree(Path(stage.env["XDG_CACHE_HOME"], "dshconf"), ignore_errors=True)
-            rounds.append([measure(command_of(text, stage, turn), stage) for text in texts])
+            *_, ours, theirs = (measure(command_of(text, stage, turn), stage) for text in texts)
             if case.after:
                 measure(command_of(case.after, stage, turn), stage)
-    timed = [costs[-2:] for costs in rounds[-case.runs :]]
-    return [
-        Cost(median(c.wall for c in costs), median(c.cpu for c in costs), max(c.megabytes for c in costs))
-        for costs in zip(*timed, strict=True)
-    ]
+            if turn or case.runs == 1:
+                timing.ours.append(ours)
+                timing.theirs.append(theirs)
+            if timing.is_settled:
+                break
+    return timing
+
+
+def summary(costs: list[Cost]) -> Cost:
+    return Cost(median(c.wall for c in costs), median(c.cpu for c in costs), max(c.megabytes for c in costs))
+
+
+def row_of(case: Case, timing: Timing) -> str:
+    """A bar counts as met only if the whole range of the ratio is within it."""
+    a, b = summary(timing.ours), summary(timing.theirs)
+    low, high = timing.bounds
+    cells = (
+        case.label,
+        f"`{case.against}`",
+        f"{a.wall:.2f} / {b.wall:.2f}",
+        f"{median(timing.ratios):.2f}{'' if high <= case.bar else ' (missed)'}",
+        f"{low:.2f} to {high:.2f}",
+        f"{case.bar:g}",
+        str(len(timing.ours)),
+        f"{a.cpu / b.cpu:.2f}",
+        f"{a.megabytes:.0f} / {b.megabytes:.0f}",
+    )
+    return f"| {' | '.join(cells)} |"
 
 
 def main() -> None:
@@ -255,18 +312,10 @@ def main() -> None:
     parser.add_argument("-k", metavar="TEXT", default="", help="only the cases that hold TEXT")
     wanted = parser.parse_args().k
     print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}\n")
-    print("| dshconf | Against | Time, s | Ratio | Bar | CPU ratio | Peak MB |\n|---|---|---|---|---|---|---|")
+    print("| dshconf | Against | Time, s | Ratio | Range | Bar | Runs | CPU ratio | Peak MB |\n" + "|---" * 9 + "|")
     for case in cases():
         if wanted in case.label:
-            a, b = compare(case)
-            ratio = f"{a.wall / b.wall:.2f}{'' if a.wall / b.wall <= case.bar else ' (missed)'}"
-            cells = (case.label, f"`{case.against}`", f"{a.wall:.2f} / {b.wall:.2f}", ratio, f"{case.bar:g}")
-            print(
-                "|",
-                " | ".join((*cells, f"{a.cpu / b.cpu:.2f}", f"{a.megabytes:.0f} / {b.megabytes:.0f}")),
-                "|",
-                flush=True,
-            )
+            print(row_of(case, compare(case)), flush=True)
 
 
 if __name__ == "__main__":
