@@ -9,7 +9,17 @@ from typing import Literal
 
 from dshconf.base import rules
 from dshconf.base.errors import refusal
-from dshconf.base.findings import WILL_NOT_START, Finding, Location, Related, Severity, close_matches, if_not, question
+from dshconf.base.findings import (
+    WILL_NOT_START,
+    Finding,
+    Location,
+    Related,
+    Severity,
+    close_matches,
+    if_not,
+    question,
+    sole,
+)
 from dshconf.base.frozen import frozen
 from dshconf.base.messages import EMPTY, Message, either, joined, listing, msg
 from dshconf.base.remedies import Command, dsh_plugin
@@ -44,7 +54,8 @@ class BundleLoader:
         copies = self._copies(name) if isinstance(listed.name, str) else []
         if not copies:
             cause = msg('bundle "{name}" is installed neither with dsh nor in the profile', name=name)
-            return self._failed(layer, "bundle-not-installed", cause, self.install_hint(name), listed.location)
+            hint, meant = self.install_hint(name), sole(self._guesses(name))
+            return self._failed(layer, "bundle-not-installed", cause, hint, listed.location, meant)
         found = [BundleCopy(str(directory), anchor, self._version(directory)) for directory, anchor in copies]
         # An installation may hold one release of its own bundle twice, which tells the user nothing.
         lost = tuple(copy for copy in found[1:] if (copy.anchor, copy.version) != ("install", found[0].version))
@@ -159,7 +170,9 @@ class BundleLoader:
         repair = repair or release_step(self.profile, self.reader.runtime, layer.name)
         return now_or_later(unlist_step(self.profile, layer.name), repair)
 
-    def _failed(self, layer: Layer, rule: str, cause: Message, hint: Message, where: Location) -> Layer:
+    def _failed(
+        self, layer: Layer, rule: str, cause: Message, hint: Message, where: Location, meant: str | None = None
+    ) -> Layer:
         assert layer.bundle
         ours = rules.rule_of(rule).is_limit
         skipped = self.reader.runtime.behaviour.skips_bad_bundles and not ours
@@ -168,7 +181,9 @@ class BundleLoader:
         listed = layer.bundle.listed_at
         related = (Related(listed, msg("the bundle is listed here")),) if listed.line and listed != where else ()
         severity: Severity = "warning" if skipped else "error"
-        problem = Finding(rule, severity, message, hint, where, related, package=layer.name, cause=cause)
+        problem = Finding(
+            rule, severity, message, hint, where, related, package=layer.name, cause=cause, suggestion=meant
+        )
         return replace(layer, status="skipped" if skipped else "broken", problems=(*layer.problems, problem))
 
     def install_hint(self, name: str, *, is_listed: bool = True) -> Message:
@@ -180,19 +195,22 @@ class BundleLoader:
         if name == COMPANION:
             add = Command("bundle add", ("companion",), profile=self.profile.name)
             return either([msg("run `{command}`", command=add), unlist])
-        scope = name.rpartition("/")[0] if name.startswith("@") else ""
-        folders = [*module_folders(self.reader.runtime.root), self.profile.directory / "node_modules"]
-        names = (f"{scope}/{entry.name}".lstrip("/") for folder in folders for entry in list_dir(join(folder, scope)))
-        known = [other for other in names if other[:3] == name[:3] and self._is_bundle(other)]
         command = dsh_add(self.profile, name)
         if self.profile.dependency_key(name):
             command = dsh_plugin(self.profile.name, "install")
-        guesses = close_matches(name.removeprefix(scope), [other.removeprefix(scope) for other in known])
         install = msg("run `{command}`", command=command)
         steps = either([install, unlist])
         if is_listed and not name.startswith(SCOPE):  # the registry may never have had it
             steps = now_or_later(unlist, install)
-        return if_not(question([scope + guess for guess in guesses]), steps)
+        return if_not(question(self._guesses(name)), steps)
+
+    def _guesses(self, name: str) -> list[str]:
+        scope = name.rpartition("/")[0] if name.startswith("@") else ""
+        folders = [*module_folders(self.reader.runtime.root), self.profile.directory / "node_modules"]
+        names = (f"{scope}/{entry.name}".lstrip("/") for folder in folders for entry in list_dir(join(folder, scope)))
+        known = [other for other in names if other[:3] == name[:3] and self._is_bundle(other)]
+        guesses = close_matches(name.removeprefix(scope), [other.removeprefix(scope) for other in known])
+        return [scope + guess for guess in guesses]
 
     def _unlist(self, name: str) -> Message:
         return msg("take it off the list with `{command}`", command=self._removal(name))

@@ -48,7 +48,7 @@ def read_credentials(file: Path, selection: Selection) -> Credentials:
 
     runtime, name = selection.runtime, file.name
     try:
-        data = read_bytes(file)
+        data = selection.pending.content(file) or read_bytes(file)
         mode = 0o600 if selection.pending.is_private(file) else os.stat(file).st_mode & 0o777
         if mode & 0o077 and "win32" not in (selection.platform, runtime.machine.platform):
             cause = msg("{file} is open to other users (mode {mode}), so dsh refuses it", file=name, mode=f"{mode:o}")

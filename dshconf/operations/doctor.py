@@ -14,6 +14,7 @@ from dshconf.base.errors import DshconfError
 from dshconf.base.findings import Finding, notice
 from dshconf.base.messages import EMPTY, msg
 from dshconf.base.remedies import Command
+from dshconf.boot.homes.opt_outs import unstartable
 from dshconf.editing.plan import Plan
 from dshconf.editing.store.history import Record
 from dshconf.fs.copying import MODULES
@@ -58,6 +59,15 @@ class Examined(NamedTuple):
         """The note that offers the companion bundle, for the first profile that works and lacks it."""
         offers = ((each.name, offer_companion(each.inspection)) for each in self.final if each.works)
         return next(((name, note) for name, note in offers if note), None)
+
+    @property
+    def ways_back(self) -> list[str]:
+        """The profiles that no remedy gets to work, and that have a last good state."""
+        from dshconf.operations.last_good import store_of
+        from dshconf.rescue.checkpoints.store import LAST_GOOD
+
+        dead = (each.after for each in self.profiles if each.after.standing is not Standing.USABLE)
+        return [each.name for each in dead if LAST_GOOD in store_of(each.inspection.stack.selection).names()]
 
     @property
     def has_faults(self) -> bool:
@@ -105,6 +115,7 @@ class _Examiner:
     boots: bool
     timeout: float
     _refusals: dict[str, Finding] = field(default_factory=dict)  # why a profile cannot be tried
+    _booted: set[str] = field(default_factory=set)  # a profile whose files stop dsh is first tried after a remedy
     _logged: dict[str, list[Finding]] = field(default_factory=dict)
 
     def examine(self, selection: Selection, live: bool) -> Examination:
@@ -117,9 +128,11 @@ class _Examiner:
             try:
                 mount = mount_of(quiet, inspection, True, self.timeout, remember=False, page=True)
             except DshconfError as error:
-                if selection.pending != NOTHING_PENDING:
+                if name in self._booted:
                     raise
                 self._refusals[name] = replace(error.findings[0], severity="note")
+        if mount and mount.boot:
+            self._booted.add(name)
         checked = judge(inspection, mount or mount_of(quiet, inspection))
         notices = [
             *inspection.stack.runtime_notices,
@@ -133,7 +146,7 @@ class _Examiner:
             notices.insert(0, notice("untested", message, hint))
         findings = with_fixes(inspection, checked.findings)
         seen = Examination(inspection, mount or inspection.mount, findings, checked.verdict, tuple(notices))
-        return self._with_log(seen)
+        return self._with_log(_as_plain_dsh(seen))
 
     def _with_log(self, seen: Examination) -> Examination:
         """Let the log of a failed start stand in for a trial. Beside a trial that passed, it is only a note."""
@@ -153,6 +166,26 @@ class _Examiner:
         verdict = seen.verdict._replace(starts="no", turn="no", summary=summary)
         unknown = [finding for finding in logged if not any(_is_alike(finding, fault) for fault in seen.faults)]
         return replace(seen, findings=[*unknown, *seen.findings], verdict=verdict)
+
+
+def _as_plain_dsh(seen: Examination) -> Examination:
+    """A trial goes round the rows that a wheel cannot start, and plain dsh stops on them."""
+    inputs, runtime = seen.mount.inputs, seen.inspection.stack.runtime
+    stuck = unstartable(runtime, seen.inspection.rows)
+    findings = []
+    for row in (m.row for m in seen.inspection.mount.scopes[None] if m.row.id in stuck and m.is_broken):
+        message = msg('the wheel of dsh {version} cannot start row "{row}"', version=runtime.version, row=row.label)
+        hint = msg("switch it off with {command}", command=inputs.command("disable", row))
+        findings.append(Finding(rules.WHEEL_WORKAROUND.id, "error", message, hint, row=row.label))
+    if not findings:
+        return seen
+    summary = msg("dsh will not start, through a fault of this wheel")
+    return replace(
+        seen,
+        findings=[*findings, *seen.findings],
+        verdict=seen.verdict._replace(starts="no", turn="no", summary=summary),
+        notices=tuple(each for each in seen.notices if each.rule is not rules.WHEEL_WORKAROUND),
+    )
 
 
 def _failed_start(session: Session, inspection: Inspection) -> list[Finding]:

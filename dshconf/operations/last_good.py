@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from dshconf.base.errors import DshconfError, reason_of
 from dshconf.base.findings import Finding, advice, notice
 from dshconf.base.messages import EMPTY, listing, msg, quoted
-from dshconf.base.remedies import CHECK_LIVE, Command, Option
+from dshconf.base.remedies import LIVE, Command, Option
 from dshconf.editing.scaffold import profile_dir
 from dshconf.home.stack import Selection
 from dshconf.inspection import Inspection
@@ -119,7 +119,7 @@ def record_start(session: Session, selection: Selection, state: State, snapshot:
         message = msg("last-good did not move, since this dsh did not say whether its rows work")
     hint = msg(
         "mend or disable what `{command}` names; meanwhile, this start is kept as checkpoint {checkpoint}",
-        command=CHECK_LIVE,
+        command=Command("check", options=(LIVE,), profile=selection.profile),
         checkpoint=kept,
     )
     session.note(notice("not-recorded", message, hint))

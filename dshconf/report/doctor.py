@@ -182,6 +182,9 @@ def _left(found: Examined, show: Presenter) -> list[Line]:
             command=Command("check", options=(LIVE,), profile=rest[0][1][0].name),
         )
         lines.append(["  " + show.hint(more)])
+    for name in found.ways_back:
+        restore = Command("restore", ("last-good",), profile=name)
+        lines.append(["  " + show.hint(msg("or go back to the last state that worked: `{command}`", command=restore))])
     return lines
 
 

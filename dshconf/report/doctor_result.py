@@ -15,6 +15,7 @@ from dshconf.operations import doctor
 from dshconf.report import shown
 from dshconf.report.check import CheckVerdict, shown_verdict
 from dshconf.report.encoding import result_of
+from dshconf.report.folding import joined_findings
 from dshconf.report.presenter import Presenter
 from dshconf.rescue.doctor.examination import Examination, Standing
 from dshconf.rescue.doctor.home_search import Treated
@@ -87,7 +88,11 @@ def changes_of(step: Planned) -> list[StepInWords]:
     changes = []
     for fix in step.plan.fixes:
         file = os.path.basename((fix.finding.location and fix.finding.location.file) or "")
-        changes.append(StepInWords(msg("correct {file}; the fix {effect}", file=file, effect=fix.what), fix.finding))
+        if fix.finding.message == fix.what:  # a step of a migration, which has no finding of its own
+            what, finding = msg("correct {file}: {change}", file=file, change=fix.what), step.treatment.finding
+        else:
+            what, finding = msg("correct {file}; the fix {effect}", file=file, effect=fix.what), fix.finding
+        changes.append(StepInWords(what, finding))
     return changes or [StepInWords(step.treatment.what, step.treatment.finding)]
 
 
@@ -99,7 +104,8 @@ def about(profile: str, show: Presenter) -> Presenter:
 
 def headline(examinations: list[Examination]) -> Message:
     broken = [each.name for each in examinations if each.standing is not Standing.USABLE]
-    faults = sum(len(each.faults) for each in examinations)
+    # They are counted as they are listed: once for all the profiles that have them.
+    faults = len({(fault.rule, fault.message) for each in examinations for fault in joined_findings(each.faults)})
     if len(broken) == len(examinations):
         return msg("dsh does not work")
     if broken:

@@ -46,10 +46,15 @@ def corrected(written: str, meant: str, text: str, what: Message) -> Repair:
     """Return the repair that puts one name for another. It is a mend only for a typo, or a short or former name."""
     if RENAMED_PRESETS.get(written) == meant:
         return Mend(text, what, safe=False)
-    in_common = sum(block.size for block in _matcher(written, meant).get_matching_blocks())
-    if max(len(written), len(meant)) - in_common <= 1 or meant.startswith(f"{written}-"):
+    if is_typo(written, meant) or meant.startswith(f"{written}-"):
         return Mend(text, what, safe=False)
     return Repair(text, what, safe=False)
+
+
+def is_typo(written: str, meant: str) -> bool:
+    """Tell whether two names differ by one letter, or by two that are swapped."""
+    in_common = sum(block.size for block in _matcher(written, meant).get_matching_blocks())
+    return max(len(written), len(meant)) - in_common <= 1
 
 
 def _matcher(one: str, other: str) -> SequenceMatcher[str]:

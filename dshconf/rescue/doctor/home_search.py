@@ -52,6 +52,11 @@ class Treated:
             return []
         before, after = self.before.mount, self.after.mount
         running = {row.address for row, mounted in after.rows.items() if mounted.may_run}
+        # Behind a fault that stops dsh, a row may seem to run that a later trial shows to fail.
+        findings = (step.treatment.finding for step in self.steps)
+        failing = {finding.row for finding in findings if finding.rule.loses_row or finding.rule.is_clash}
+        if self.before.standing is Standing.DEAD:
+            running |= {row.address for row in before.rows if row.label in failing}
         stopped = (mounted for row, mounted in before.rows.items() if mounted.may_run and row.address not in running)
         had = [tool.name for mounted in stopped for tool in mounted.tools if not tool.off_by]
         if self.before.standing is not Standing.DEAD and bool(before.ready) == bool(after.ready):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import time
 from collections.abc import Iterator
 from functools import partial
@@ -24,7 +25,8 @@ from dshconf.rescue.doctor import comments
 from dshconf.rescue.doctor.examination import Examination
 from dshconf.rescue.doctor.steps import Treatment, after_writes
 from dshconf.syntax.damaged_patches import read_entries
-from dshconf.syntax.document import split_lines
+from dshconf.syntax.document import Document, split_lines
+from dshconf.syntax.values import ABSENT, KeyPath, Value, value_at
 
 ASIDE_FOLDER = "set-aside"  # in the home
 
@@ -34,6 +36,8 @@ def move_aside(now: Examination, finding: Finding) -> Iterator[Treatment]:
     for path in _in_the_way(now, finding):
         target, home = _free_name(path, stack.selection.home), stack.selection.home
         what = msg("move {path} aside, to {target}", path=_short(path, home), target=_short(target, home))
+        if finding.rule_id == credentials.RULE:
+            what = msg("{step}; you have to enter your keys again", step=what)
         yield Treatment("move-aside", what, finding, partial(_plan_move, path=path, target=target), None)
 
 
@@ -47,12 +51,14 @@ def _in_the_way(now: Examination, finding: Finding) -> Iterator[Path]:
             yield damage.file
         elif damage.rule_id == credentials.RULE and finding.is_fatal and damage.mode == 0o600:
             yield damage.file  # the keys have to be entered again, which is better than no dsh to enter them in
-    if finding.severity == "error":  # it may blame an old copy of one of dsh's packages
-        stack = now.inspection.stack
-        for place in (finding.location, *(related.location for related in finding.related)):
-            name = copy_holding(stack, place.file) if place and place.file else None
-            if name and core_copy(stack, name).manifest == place:
-                yield stack.profile.directory / MODULES / name
+    # An error may blame an old copy of one of dsh's packages. A warning lies in the copy if no package asks for it.
+    stack, places = now.inspection.stack, [finding.location]
+    if finding.severity == "error":
+        places += [related.location for related in finding.related]
+    for place in places:
+        name = copy_holding(stack, place.file) if place and place.file else None
+        if name and core_copy(stack, name).manifest == place:
+            yield stack.profile.directory / MODULES / name
 
 
 def _free_name(path: Path, home: Path) -> Path:
@@ -83,7 +89,7 @@ def _plan_move(selection: Selection, path: Path, target: Path) -> Plan:
 
 
 def comment_out(now: Examination, finding: Finding, place: Location | None) -> Iterator[Treatment]:
-    """Turn the entry at a line of the user's patch into comments. In a file that does not parse, every such entry."""
+    """Turn the row or entry at a line of the user's patch into comments. If it does not parse, each damaged entry."""
     stack = now.inspection.stack
     layer = next((each for each in stack.layers if place and each.name == place.file), None)
     if not (place and place.line and layer and layer.kind in ("profile", "home") and layer.name in stack.texts.seen):
@@ -106,6 +112,8 @@ def _spans(stack: Stack, text: str, line: int) -> list[tuple[int, int]]:
         return []
     if damage:
         return [(lost.first_line, lost.last_line) for lost in damage]
+    if span := _row_among_others(document, split_lines(text), line):
+        return [span]
     starts = [document.line_of(index) for index in range(len(document.value))]
     above = [start for start in starts if start <= line]
     if not above or starts.count(above[-1]) > 1:  # entries that share a line cannot be parted
@@ -114,9 +122,34 @@ def _spans(stack: Stack, text: str, line: int) -> list[tuple[int, int]]:
     return [(above[-1], end)]
 
 
+def _row_among_others(document: Document, lines: list[str], line: int) -> tuple[int, int] | None:
+    """Return the lines of the innermost row at a line that shares its list with others, which are to stay."""
+    spans = []
+    for path in _rows_with_siblings(document.value, ()):
+        first = last = document.line_of(*path)
+        if dash := re.match(r" *- ", lines[first - 1]):
+            while last < len(lines) and (_is_blank(lines[last]) or lines[last].startswith(" " * (dash.end() - 1))):
+                last += 1
+            spans.append((first, last))
+    # In brackets, several rows start on one line.
+    return max((span for span in spans if span[0] <= line <= span[1] and spans.count(span) == 1), default=None)
+
+
+def _rows_with_siblings(rows: Value, path: KeyPath) -> Iterator[KeyPath]:
+    for index, row in enumerate(rows if isinstance(rows, list) else ()):
+        if path and len(rows) > 1 and value_at(row, "name") is not ABSENT:
+            yield (*path, index)
+        for key in (("insert",), ("config",), ("config", "plugins")):
+            yield from _rows_with_siblings(value_at(row, *key), (*path, index, *key))
+
+
+def _is_blank(line: str) -> bool:
+    return line.strip()[:1] in ("", "#")
+
+
 def _without_trailing_comments(lines: list[str], span: tuple[int, int]) -> tuple[int, int]:
     first, last = span
-    while last > first and lines[last - 1].strip()[:1] in ("", "#"):
+    while last > first and _is_blank(lines[last - 1]):
         last -= 1
     return first, last
 

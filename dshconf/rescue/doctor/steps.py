@@ -102,12 +102,13 @@ def as_one(summary: str, plans: Sequence[Plan]) -> Plan:
     first_names: dict[Path, Path] = {}  # profiles may reach one file by different links
     private = {write.file for plan in plans for write in plan.writes if isinstance(write.step, Chmod)}
     moved = {write.file for plan in plans for write in plan.writes if isinstance(write.step, Move)}
+    rewritten = {write.file for plan in plans for write in plan.writes if write.is_secret}  # and so made private
     joinable = []
     for plan in plans:
         writes = []
         for write in plan.writes:
             real = write.path.parent.resolve() / write.path.name
-            if not (isinstance(write.step, Chmod) and write.file in private & moved):
+            if not (isinstance(write.step, Chmod) and write.file in private & (moved | rewritten)):
                 writes.append(replace(write, file=first_names.setdefault(real, write.file)))
         joinable.append(replace(plan, writes=tuple(writes)))
     whole = chain(summary, plans[0].before, joinable)

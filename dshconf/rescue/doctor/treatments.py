@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import TypeAlias
 
@@ -10,14 +11,16 @@ from dshconf.base import rules
 from dshconf.base.errors import DshconfError
 from dshconf.base.findings import Finding
 from dshconf.base.messages import msg
-from dshconf.base.remedies import MIGRATE, Command, TextFix
+from dshconf.base.remedies import MIGRATE, Command, Option, TextFix
 from dshconf.check.fix_planner import plan_fixes
 from dshconf.check.rules import RULES
 from dshconf.check.verdict import fails_turns
 from dshconf.composition.rows import Row
 from dshconf.editing.rows.targets import choose_row
 from dshconf.home.stack import Selection
+from dshconf.mount.state import Mounted
 from dshconf.mount.taken_rows import bundle_of, rows_of
+from dshconf.rescue.doctor.corrections import corrections
 from dshconf.rescue.doctor.examination import Examination, Standing, fault_of
 from dshconf.rescue.doctor.setting_aside import comment_out, move_aside
 from dshconf.rescue.doctor.steps import Kind, Planner, Treatment
@@ -32,9 +35,11 @@ _KEEP_EVERYTHING = ("set", "unset", "enable", "bundle add", "bundle move", "pres
 
 def treatments(now: Examination, finding: Finding, planner_of: PlannerOf) -> Iterator[Treatment]:
     yield from _text_fixes(now, finding)
+    yield from corrections(now, finding)
     yield from move_aside(now, finding)
     yield from _edits(now, finding, planner_of)
     yield from _without_the_plugin(now, finding)
+    yield from _without_an_id(now, finding)
     # Where a turn fails on the user's own words, only they know which model or prompt they want in its place.
     if finding.severity == "error" and now.standing is not Standing.USABLE and not fails_turns(finding):
         yield from comment_out(now, finding, finding.location)
@@ -61,11 +66,18 @@ def _edits(now: Examination, finding: Finding, planner_of: PlannerOf) -> Iterato
     """Yield the suggested edits that switch nothing off."""
     mounted = now.row_of(finding)
     kind: Kind = "override" if finding.package or (mounted and mounted.is_foreign) else "mend"
-    for command in _commands(finding):
+    for command in (*_commands(finding), *_lacking_inject(finding, mounted)):
         planner = planner_of(command, now.inspection.stack.selection) if command.name in _KEEP_EVERYTHING else None
         if planner:
             what = msg("make the edit `{command}`", command=command)
             yield Treatment(kind, what, finding, planner, _may_revive(now, finding))
+
+
+def _lacking_inject(finding: Finding, mounted: Mounted | None) -> Iterator[Command]:
+    """A row can inject the tools for a plugin that has forgotten to."""
+    if finding.rule is rules.MISSING_INJECT and mounted and mounted.row.id and "inject" not in mounted.row.data:
+        options = (Option("preset", mounted.row.preset),) if mounted.row.preset else ()
+        yield Command("set", (mounted.row.id, "inject", "[tools]"), options)
 
 
 def _may_revive(now: Examination, finding: Finding) -> Callable[[Widening], bool]:
@@ -109,6 +121,16 @@ def _without_the_plugin(now: Examination, finding: Finding) -> Iterator[Treatmen
         if (is_harmful or incomplete or not is_running) and not _only_lacks_an_install(now, finding, bundle):
             yield remove_bundle(mount, finding, bundle, is_suspicion=is_running and is_guess)
     yield from incomplete
+
+
+def _without_an_id(now: Examination, finding: Finding) -> Iterator[Treatment]:
+    """No patch reaches a row without an id, so its own lines have to go."""
+    own = now.row_of(finding)
+    if not own or own.row.id or own.package.kind not in ("installed", "local"):
+        return
+    if finding in now.failures:
+        for way in comment_out(now, finding, own.row.origin):
+            yield replace(way, is_suspicion=own.may_run and fails_turns(finding))
 
 
 def _suggested_rows(now: Examination, finding: Finding) -> list[list[Row]]:
