@@ -18,6 +18,7 @@ from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span, Style, fit, joint, paragraphs, titled
 from dshconf.rescue.doctor.examination import Examination
 from dshconf.rescue.doctor.home_search import Treated
+from dshconf.runtime.desktop_apps import DESKTOP_PROFILE
 
 _MOST_REMEDIES, _MOST_LEFT, _MOST_NOTES = 8, 3, 3
 _WIDEST_CAUSE, _WIDEST_FINDING = 115, 300
@@ -142,6 +143,13 @@ def _installs(profiles: Sequence[Treated], show: Presenter) -> list[Line]:
         advice = msg("Another release may work: run `{command}`, and then doctor again.", command=command)
         if start[-1] == "remove":
             advice = msg("The next install brings the copy back, unless you run `{command}`.", command=command)
+        if DESKTOP_PROFILE in start:  # which `dsh plugin` refuses
+            plugins = listing(dict.fromkeys(names))
+            advice = msg(
+                "Another release may work: install {plugins} in the app, and run doctor again.", plugins=plugins
+            )
+            if start[-1] == "remove":
+                advice = msg("The copy comes back, unless you uninstall {plugins} in the app.", plugins=plugins)
         lines.append(["  " + show.hint(advice)])
     return lines
 

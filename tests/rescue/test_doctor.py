@@ -112,7 +112,9 @@ def test_it_gets_past_each_breakage_and_keeps_the_rest(box, model, kind):
     assert answer["verdict"]["works"] == "yes"
     boot = plain_boot(box, PROFILE, model)
     assert boot.answers and "my_tool" in boot.tools and "You are a parrot." in json.dumps(boot.request)
-    assert patch_text(box).count("dshconf doctor") == 1
+    if kind == "syntax":  # which is corrected
+        assert "\n    thresholdRatio: 0.5\n" in patch_text(box)
+    assert patch_text(box).count("dshconf doctor") == int(kind != "syntax")
 
 
 @pytest.mark.boot

@@ -91,6 +91,13 @@ def test_a_misspelt_bundle_and_a_forgotten_inject_lose_no_tool(box, model):
     assert "find_note" in plain_boot(box, "headless", model).tools
 
 
+def test_an_override_waits_until_the_patch_can_be_read(box):
+    install(box, "notes", source("find_note").replace('["tools"]', "[]"), profile="headless")
+    box.profile("headless", [*HEADLESS, "notes"])
+    box.write(PATCH, "- id: tool-web\n   disabled: true\n".encode("utf-16"))
+    assert [remedy["kind"] for remedy in fix(box, "--no-boot", status=2)["remedies"]] == ["mend", "mend", "override"]
+
+
 @pytest.mark.parametrize("mode", [0o600, 0o644])
 @pytest.mark.parametrize(
     "start", ['version: "1"\nrefs:\n', "refs:\n", "version: 1\nrefs:\n  OTHER_KEY:\n"], ids=["text", "none", "empty"]
@@ -190,8 +197,21 @@ def test_the_tools_of_a_plugin_that_cannot_start_are_not_called_lost(box):
 
 
 def test_the_files_of_desktop_are_mended_where_it_cannot_be_tried(box):
-    box.profile("desktop", WEB)
+    install(box, "old", FAILS_TO_IMPORT, profile="desktop")
+    box.profile("desktop", [*WEB, "old"], dependencies={"old": "1.0.0"})
     file = box.patch("desktop", "[]\n- {id: system-prompt, inject: []}\n")
     result = box.dshconf("doctor", "--fix", "--yes", status=2, PATH=os.devnull)
     assert "UNPROVEN" in result.stdout and "Node.js 24" in result.stdout
-    assert file.read_text() == "- {id: system-prompt, inject: []}\n"
+    assert "install old@latest in the app" in result.stdout and "dsh plugin" not in result.stdout
+    assert file.read_text().startswith("- {id: system-prompt, inject: []}\n")
+
+
+@pytest.mark.boot
+def test_a_tool_comes_back_that_made_room_for_a_gated_plugin(box, model):
+    box.bundle("headless", "member", [], {"index.js": source("better_todo")}, engines={"dsh": "<0.1.0"})
+    patch = [{"insert": [{"id": "member", "name": "member"}]}, {"id": "tool-todo", "disabled": True}]
+    box.bundle("headless", "suite", patch, dependencies={"member": "1.0.0"})
+    box.profile("headless", [*HEADLESS, "suite"])
+    assert [remedy["kind"] for remedy in fix(box)["remedies"]] == ["switch-off"]
+    assert "todo_write" in plain_boot(box, "headless", model).tools
+    assert box.json("doctor", status=0)["remedies"] == []

@@ -79,6 +79,10 @@ class Examination:
         """Tell whether the fault of another examination is in this one too."""
         return fault_of(finding) in map(fault_of, self.faults)
 
+    def is_unreadable(self, finding: Finding) -> bool:
+        """Tell whether a finding is one for which dsh refuses a file. Its hint may have gained a fix since."""
+        return fault_of(finding) in map(fault_of, self.inspection.stack.fatal)
+
     def is_worse_than(self, earlier: Examination) -> bool:
         """Tell whether dsh gets less far than it did, or as far but with a row that has stopped working."""
         if self.starves_a_guard_of(earlier):

@@ -74,7 +74,7 @@ class Search:
         """Plan the next treatment of each finding. Nothing is switched off while something can still be mended."""
         now = self.now
         faults = now.faults
-        if unreadable := [fault for fault in faults if fault in now.inspection.stack.fatal]:
+        if unreadable := [fault for fault in faults if now.is_unreadable(fault)]:
             faults = unreadable  # the others rest on files that were read in part
         for may_lose in (False, True):
             batch: list[Planned] = []

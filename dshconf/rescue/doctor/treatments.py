@@ -19,7 +19,7 @@ from dshconf.composition.rows import Row
 from dshconf.editing.rows.targets import choose_row
 from dshconf.home.stack import Selection
 from dshconf.mount.state import Mounted
-from dshconf.mount.taken_rows import bundle_of, rows_of
+from dshconf.mount.taken_rows import bundle_of, rows_of, taken_for
 from dshconf.rescue.doctor.corrections import corrections
 from dshconf.rescue.doctor.examination import Examination, Standing, fault_of
 from dshconf.rescue.doctor.setting_aside import comment_out, move_aside
@@ -49,7 +49,7 @@ def _text_fixes(now: Examination, finding: Finding) -> Iterator[Treatment]:
     rule, what = RULES.get(finding.rule_id), msg("mend the text")
     if not (rule and rule.is_fixable):
         return
-    if finding in now.inspection.stack.fatal:
+    if now.is_unreadable(finding):
         # dsh may be made to start only once it heeds every restriction, which can take the other fixes too.
         yield Treatment("mend", what, finding, partial(plan_fixes, unsafe=True), None, subject=finding.location)
     yield Treatment(
@@ -98,10 +98,10 @@ def _may_revive(now: Examination, finding: Finding) -> Callable[[Widening], bool
 def _without_the_plugin(now: Examination, finding: Finding) -> Iterator[Treatment]:
     """Yield the ways to do without a plugin that does not run, or that harms the rest."""
     mount, is_error = now.mount, finding.severity == "error"
-    if finding.rule is rules.INCOMPATIBLE_VERSION and not is_error:
-        return  # dsh does without it already, and a waiver or another release may bring it back
-    row_sets, bundles = _suggested_rows(now, finding), _suggested_bundles(finding)
     own = now.row_of(finding)
+    if finding.rule is rules.INCOMPATIBLE_VERSION and not is_error and not (own and taken_for(mount, own.row)):
+        return  # dsh does without it at no cost, and a waiver or another release may bring it back
+    row_sets, bundles = _suggested_rows(now, finding), _suggested_bundles(finding)
     is_plugin = own and own.row.id and own.package.kind in ("installed", "local", "missing")
     if own and is_plugin and (is_error or bundles) and not any(own.row in rows for rows in row_sets):
         row_sets.append([own.row])
