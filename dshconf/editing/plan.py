@@ -70,6 +70,10 @@ class Plan:
         """The writes to show: all but the folders that only come and go with their files."""
         return [write for write in self.writes if not write.is_implied]
 
+    def without_facts(self) -> Plan:
+        """Return the same plan, less the rows and mounts that proved it. They take megabytes, and come back on use."""
+        return replace(self, before=replace(self.before), after=replace(self.after))
+
     @cached_property
     def changes(self) -> list[TreeChange]:
         if self.proved is not None or not self.writes:

@@ -113,7 +113,7 @@ class Search:
         if (plan.undecided and not plan.writes) or (plan.writes and _widens(treatment, plan)):
             self.withheld.append(treatment)
             return None
-        return Planned(treatment, plan) if plan.writes else None
+        return Planned(treatment, plan.without_facts()) if plan.writes else None
 
     def _without(self, steps: list[Planned], dropped: Sequence[Planned]) -> list[Planned]:
         """Leave some steps out, and plan those after them again."""
