@@ -23,6 +23,7 @@ from dshconf.operations.diff import Compared, compare_sides
 from dshconf.operations.edit import Written, write
 from dshconf.operations.last_good import find_checkpoint, omissions, snapshot_of, store_of
 from dshconf.operations.session import Profile, Session, operation
+from dshconf.plugins.reach.digests import one_look
 from dshconf.rescue.checkpoints.capture import Capture
 from dshconf.rescue.checkpoints.changes import Changes
 from dshconf.rescue.checkpoints.records import Checkpoint
@@ -161,6 +162,7 @@ def diff_since(session: Session, profile: Profile, word: str) -> Since:
     return changes_since(session, profile, word)
 
 
+@one_look()
 def changes_since(session: Session, profile: Profile, word: str) -> Since:
     from dshconf.review.snapshots.files import parse_snapshot
     from dshconf.review.snapshots.load import read_record

@@ -51,6 +51,14 @@ def _own_words() -> frozenset[str]:
     return frozenset({*words, *runs, *(name.lower() for name in errno.errorcode.values())})
 
 
+def _is_own_word(word: str) -> bool:
+    """Most commands ask about a few words, and to search for those is much quicker than to list all."""
+    is_listed = _own_words.cache_info().currsize
+    if not is_listed and re.fullmatch(r"\w+", word) and f" {word} " in _own_text():
+        return True
+    return word in _own_words()
+
+
 def _is_own_use(text: str, start: int, end: int) -> bool:
     """Tell whether one of our words, which is also a hidden value, stands beside the words that we put there."""
     word = text[start:end].lower()
@@ -110,20 +118,20 @@ class KnownWords:
 
     @staticmethod
     def is_own(word: str) -> bool:
-        return word in _own_words()
+        return _is_own_word(word)
 
     def _value_spans(self, text: str) -> Iterator[Span]:
         for value in self._hidden:
             if value not in text or value in self._names:
                 continue
-            is_ours = len(value) < 4 or value.lower() in _own_words()
+            is_ours = len(value) < 4 or _is_own_word(value.lower())
             edge = r"[\w./-]" if is_ours else r"[^\W_]"
             for found in re.finditer(rf"(?<!{edge}){re.escape(value)}(?!{edge})", text):
                 if not (is_ours and _is_own_use(text, *found.span())):
                     yield found.span()
 
     def _is_known(self, word: str) -> bool:
-        if word.lower() in _own_words() and not word.isdigit():
+        if _is_own_word(word.lower()) and not word.isdigit():
             return True
         if _ALWAYS.fullmatch(word):
             return True
@@ -143,7 +151,7 @@ class KnownWords:
             return True
         if run.isdigit():
             return False
-        if run.lower() in _own_words():
+        if _is_own_word(run.lower()):
             return True
         humps = _HUMP.findall(run)
-        return run not in self._hidden_words and all(len(hump) > 1 and hump.lower() in _own_words() for hump in humps)
+        return run not in self._hidden_words and all(len(hump) > 1 and _is_own_word(hump.lower()) for hump in humps)

@@ -1,7 +1,9 @@
-"""What spares an edit the work on a whole file gives exactly what the plain way gives."""
+"""What spares a command the work on a whole file or folder gives exactly what the plain way gives."""
 
 import random
 import re
+import sys
+from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -13,6 +15,10 @@ from dshconf.editing.fixes.context import FixContext
 from dshconf.editing.text.line_edits import LineEdits
 from dshconf.editing.text.lines import line_span
 from dshconf.editing.text.short_text import shortened
+from dshconf.fs.machine import Machine
+from dshconf.plugins.reach.digests import dependency_digest, one_look, package_digest
+from dshconf.plugins.reach.model import Dependency
+from dshconf.secrets import known_words
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.values import ABSENT, leaves
 
@@ -104,3 +110,30 @@ def test_a_line_is_found_as_by_splitting():
         text, lines = rng.choice(["", "\ufeff"]) + body, re.split(r"\r\n|\r|\n", body)
         found = [text[slice(*line_span(text, number))] for number in range(len(lines) + 2)]
         assert found == [lines[0], *lines, lines[-1]]
+
+
+def test_digests_that_share_a_look_are_those_that_do_not(tmp_path):
+    rng, machine = random.Random(0), Machine({}, tmp_path, tmp_path, sys.platform)
+    folders = [tmp_path / name for name in ("one", "two")]
+
+    def digests():
+        return [(package_digest(f, machine), dependency_digest(Dependency("p", None, f), machine)) for f in folders]
+
+    earlier = None
+    for turn in range(20):
+        file = rng.choice(folders) / rng.choice(["", "lib", ".hidden"]) / rng.choice(["a.js", "b.js", ".c.js"])
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(str(turn))
+        with one_look():
+            found = digests()
+        assert found == digests() != earlier
+        earlier = found
+
+
+def test_a_word_that_is_searched_for_is_one_of_the_list(monkeypatch):
+    rng, listed = random.Random(0), known_words._own_words()
+    monkeypatch.setattr(known_words, "_own_words", cache(lambda: listed))
+    for word in ("", " ", "the file", "file.", *rng.sample(sorted(listed), 40)):
+        for asked in (word, word[1:], word + "q", word.upper()):
+            known_words._own_words.cache_clear()
+            assert known_words.KnownWords.is_own(asked) == (asked in listed), asked

@@ -5,9 +5,12 @@ from __future__ import annotations
 import hashlib
 import os
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from dshconf.composition.layers import Layer
 from dshconf.fs.cache import Cache
@@ -28,6 +31,30 @@ _INSTALL_STEPS = ("preinstall", "install", "postinstall")
 _NO_CODE = {"node_modules", "__pycache__", ".git", ".hg", ".svn", ".github", ".idea", ".vscode", ".venv"}
 
 
+class _Look(NamedTuple):
+    """How the files of a package are listed, and told to be unchanged."""
+
+    files: Callable[[str], Iterable[str]]
+    stamp: Callable[[str], str | None]
+
+
+_shared_look: ContextVar[_Look | None] = ContextVar("shared_look", default=None)
+
+
+@contextmanager
+def one_look() -> Iterator[None]:
+    """Let the digests of one answer share a single look at each file. Nothing may be written to a package meanwhile."""
+    token = _shared_look.set(_Look(cache(lambda top: list(_files(top))), cache(stamp)))
+    try:
+        yield
+    finally:
+        _shared_look.reset(token)
+
+
+def _look() -> _Look:
+    return _shared_look.get() or _Look(_files, stamp)
+
+
 def bundle_digest(layer: Layer, machine: Machine) -> str | None:
     """Hash a bundle. Of a shipped one only the patches count: npm and the wheel pack the rest differently."""
     found = layer.bundle.found if layer.bundle else None
@@ -41,14 +68,14 @@ def bundle_digest(layer: Layer, machine: Machine) -> str | None:
 def package_digest(folder: str | Path, machine: Machine) -> str:
     """Hash a package, without its dependencies and the dot files that editors and version control leave."""
     top = os.path.realpath(folder)
-    return _cached_digest(top, top, _files(top), machine)
+    return _cached_digest(top, top, _look().files(top), machine)
 
 
 def dependency_digest(package: Dependency, machine: Machine) -> str:
     """Hash a package with its hidden code, and without what an install script may have built for this machine."""
     top, names = str(package.folder), package.files
     if names is None:
-        names = (*_files(top), *hidden_files(top))
+        names = (*_look().files(top), *hidden_files(top))
         scripts = value_at(Texts().optional_manifest(package.folder / "package.json"), "scripts")
         if "binding.gyp" in names or any(value_at(scripts, step) is not ABSENT for step in _INSTALL_STEPS):
             names = tuple(name for name in names if name.endswith(CODE_ENDINGS) or name == "package.json")
@@ -57,14 +84,15 @@ def dependency_digest(package: Dependency, machine: Machine) -> str:
 
 def _cached_digest(key: object, top: str, names: Iterable[str], machine: Machine) -> str:
     """The files are read again only when the stamp of one has changed."""
-    stamps = {name: stamp(f"{top}{os.sep}{name}") for name in names}
-    cache, listing = Cache(machine, _CACHE, _MOST_CACHED), hashlib.sha256(ascii(stamps).encode()).hexdigest()
-    known = cache.get(key)
+    look = _look()
+    stamps = {name: look.stamp(f"{top}{os.sep}{name}") for name in names}
+    store, listing = Cache(machine, _CACHE, _MOST_CACHED), hashlib.sha256(ascii(stamps).encode()).hexdigest()
+    known = store.get(key)
     if known and known["listing"] == listing:
         return str(known["digest"])
     digest = _digest((name, _content(Path(top, name))) for name in stamps)
     if all(stamps.values()):
-        cache.put(key, {"listing": listing, "digest": digest})
+        store.put(key, {"listing": listing, "digest": digest})
     return digest
 
 
