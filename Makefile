@@ -20,6 +20,7 @@ lint: .venv/.dev
 
 bench: .venv/.dev
 	$(BIN)/python scripts/bench.py
+	$(BIN)/python scripts/bench_growth.py
 	$(BIN)/python scripts/bench_interactive.py
 	$(BIN)/python scripts/bench_rescue.py
 	$(BIN)/python scripts/bench_doctor.py
