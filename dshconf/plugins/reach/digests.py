@@ -31,28 +31,28 @@ _INSTALL_STEPS = ("preinstall", "install", "postinstall")
 _NO_CODE = {"node_modules", "__pycache__", ".git", ".hg", ".svn", ".github", ".idea", ".vscode", ".venv"}
 
 
-class _Look(NamedTuple):
+class _PackageLook(NamedTuple):
     """How the files of a package are listed, and told to be unchanged."""
 
     files: Callable[[str], Iterable[str]]
     stamp: Callable[[str], str | None]
 
 
-_shared_look: ContextVar[_Look | None] = ContextVar("shared_look", default=None)
+_shared_look: ContextVar[_PackageLook | None] = ContextVar("shared_look", default=None)
 
 
 @contextmanager
 def one_look() -> Iterator[None]:
     """Let the digests of one answer share a single look at each file. Nothing may be written to a package meanwhile."""
-    token = _shared_look.set(_Look(cache(lambda top: list(_files(top))), cache(stamp)))
+    token = _shared_look.set(_PackageLook(cache(lambda top: list(_files(top))), cache(stamp)))
     try:
         yield
     finally:
         _shared_look.reset(token)
 
 
-def _look() -> _Look:
-    return _shared_look.get() or _Look(_files, stamp)
+def _look() -> _PackageLook:
+    return _shared_look.get() or _PackageLook(_files, stamp)
 
 
 def bundle_digest(layer: Layer, machine: Machine) -> str | None:
