@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 import time
 from collections import abc
@@ -30,7 +31,7 @@ from dshconf.composition.rows import Row, build_rows
 from dshconf.home.damage import Damage
 from dshconf.home.stack import Stack
 from dshconf.inspection import Inspection
-from dshconf.mount.boot_report import Boot, Denial, Frame, read_observation
+from dshconf.mount.boot_report import Boot, Denial, Frame, Observation, read_observation
 from dshconf.mount.browser_faults import judge_page
 from dshconf.mount.damaged_state import damaged_files
 from dshconf.mount.observed import with_boot
@@ -46,6 +47,7 @@ from dshconf.syntax.writer import to_yaml
 
 # After the probe's own deadline, at which it still says which rows were stuck.
 _GRACE_SECONDS = 1.0
+_NO_SUCH_FILE = re.compile(r"(?m)ENOENT: no such file or directory, \w+ '(.+)'$")
 _PROGRESS_FILE, _FAILURE_FILE = "progress.json", "failure.json"
 _START = """(() => {
   const config = %(config)s;
@@ -128,7 +130,7 @@ def probe(
     status = None if observation and observation.outcome == "hung" else ended.status
     if observation and observation.outcome == "ready" and _FATAL.search(ended.stderr):
         observation, status = replace(observation, outcome="failed"), status or 1
-    denials = tuple(_outwards(denial, replica) for denial in denials)
+    denials = (*(_outwards(denial, replica) for denial in denials), *_files_not_copied(observation))
     boot = Boot(observation, status, replica.outwards(ended.stderr), ended.seconds, (), denials, stack.selection.sealed)
     notices = [seal_notice, *replica.notices, *_notices(runtime, avoided, boot)]
     if no_browser and boot.started:
@@ -169,6 +171,16 @@ def _check_probe(
 def _outwards(denial: Denial, replica: Replica) -> Denial:
     frames = tuple(Frame(replica.outwards(file), line) for file, line in denial.frames)
     return denial._replace(target=replica.outwards(denial.target), frames=frames)
+
+
+def _files_not_copied(observation: Observation | None) -> list[Denial]:
+    """List the files that a row failed to find, and that do exist: it computed their paths, so the copy lacks them."""
+    denials = []
+    for row in observation.rows if observation else ():
+        found = _NO_SUCH_FILE.search(row.error or "")
+        if found and os.path.isabs(found[1]) and os.path.exists(found[1]):
+            denials.append(Denial("not-copied", found[1], row.mark, 0))
+    return denials
 
 
 def _probe_row(folder: Path, timeout: float, browser: str | None, *, turn: bool) -> Mapping:

@@ -230,7 +230,10 @@ def _failed_after(row: Row, denial: Denial, error: Message) -> Stop:
     message = msg("{row} failed, but was not judged: {cause}", row=named(row), cause=_describe(denial))
     repeats_denial = any(denial.target in str(quoted) for quoted in error.values())
     related = [Related(NOWHERE, error)] if error and not repeats_denial else []
-    return stop_at(row, "not-judged", message, ADD_UNSEALED, related=related)
+    hint = ADD_UNSEALED
+    if denial.kind == "not-copied":  # an unsealed trial lacks the file too
+        hint = msg("start dsh itself to see whether the row works")
+    return stop_at(row, "not-judged", message, hint, related=related)
 
 
 def _describe(denial: Denial) -> Message:
@@ -249,6 +252,7 @@ def _describe(denial: Denial) -> Message:
         "secret": msg("the trial gave {target} a stand-in for a secret", target=target),
         "stand-in": msg("the trial put a stand-in for a secret in {target}", target=target),
         "unseen": msg("the trial ran {target}, and cannot see what the system refused to it", target=target),
+        "not-copied": msg("the trial had no copy of {target}, which does exist", target=target),
         "error": msg("the error {target} may come from the trial's seal", target=target),
     }[denial.kind]
 

@@ -221,6 +221,21 @@ def test_large_folders_lend_their_code_and_keep_their_data(box, model, monkeypat
 
 
 @pytest.mark.boot
+def test_a_plugin_is_not_blamed_for_a_file_that_only_the_trial_lacks(box, model):
+    above_home = "import.meta.url.split('/').slice(0, -4).join('/')"
+    data = box.write("locales/zh.json", "{}")
+    box.write(f"{PROFILE}/local.mjs", plugin("local", f"fs.readFileSync(new URL({above_home} + '/locales/zh.json'));"))
+    mount(box, ["../../local.mjs"])
+    assert by_dsh(box, model) == {"x_local"}
+
+    said = box.dshconf("doctor", "mine", status=0).stdout
+    assert f"no copy of {data}" in said and "switch off" not in said
+
+    data.unlink()
+    assert "switch off" in box.dshconf("doctor", "mine", status=1).stdout
+
+
+@pytest.mark.boot
 def test_an_isolated_home_lacks_the_users_data_even_if_a_plugin_names_it(box, model):
     box.write("home/AGENTS.md", "Always say ahoy.\n")
     box.write("home/sessions/old.txt", "")
