@@ -69,7 +69,8 @@ def _entries(context: CheckContext) -> Iterator[Finding]:
         for key, usual in _USUAL.items():
             if (value := entry.data.get(key)) is None or isinstance(value, usual):
                 continue
-            for violation in violations({**shapes["row"]["properties"][key], "$defs": shapes}, value)[:1]:
+            shape = {**shapes["row"]["properties"][key], "$defs": shapes}
+            for violation in violations(shape, value, context.inputs.valid_configs)[:1]:
                 path = (key, *violation.path)
                 message = msg("{fault}; dsh does not check this", fault=violation.about(entry.named(path)))
                 yield entry.finding("invalid-shape", "warning", message, msg("correct the value"), *path)
