@@ -19,6 +19,7 @@ from dshconf.runtime.roles import CLIENT_MODULES, HOST_CHECKERS, LISTENERS
 
 _ASKS_FOR_LOGIN = (401, 403, 407)
 _FAILED_REQUEST = re.compile(r"fetch|network|websocket|failed to load|\[object Event\]", re.IGNORECASE)
+_SLOT_TAKEN = re.compile(r'slot "([^"]+)" already has')
 _NEVER_LOADS = msg("the page never finishes loading")
 
 
@@ -178,11 +179,14 @@ class OpenedPage:
             self._leave_open(msg("a part of the web page crashed, and the error names no plugin: {error}", error=error))
 
     def _named_by(self, error: PageError) -> PagePlugin | None:
-        """Return the plugin whose code an error came through, whose name it holds, or that took the service in it."""
+        """Return the plugin whose code an error came through, whose name it holds, or that took what it names."""
         names = [place.half for place in error.places]
         names += [name for name in self._plugins if re.search(rf'["<]{re.escape(name)}[">]', error.text)]
         if taken := SERVICE_TAKEN.search(error.text):
             names += [half.name for half in self._page.halves if half.may_provide(taken[1])]
+        if taken := _SLOT_TAKEN.search(error.text):
+            takers = {half.name for half in self._page.halves if half.may_fill(taken[1])}
+            names += takers if len(takers) == 1 else ()  # of several, only trials can tell
         return next((self._plugins[name] for name in names if name in self._plugins), None)
 
     def _blame(

@@ -128,6 +128,10 @@ class BrowserHalf:
     def may_provide(self, service: str) -> bool:
         return self._any_script(f"provides {service}", lambda source: may_offer(source, service))
 
+    def may_fill(self, slot: str) -> bool:
+        named = re.compile(rf"""["'`]{re.escape(slot)}["'`]""")
+        return self._any_script(f"names {slot}", lambda source: bool(named.search(source)))
+
     def may_register(self, module: str) -> bool:
         """Tell whether it may add a module under another name than its own, as a shim for a removed one does."""
         named = re.compile(rf"""(?<!require\()["'`]{re.escape(module)}(/client)?["'`]""")

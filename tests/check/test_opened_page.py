@@ -89,6 +89,17 @@ def test_a_page_that_loads_shows_a_part_that_crashes(box):
 
 
 @pytest.mark.boot
+def test_a_half_that_takes_the_slot_of_a_shipped_one_is_named(box):
+    with_browser(box)
+    takes = """const name = 'conversation.hero.workspace.directoryFlow', View = () => null
+    return { inject: ['slots'], apply(ctx) { ctx.slots.inject(name, () => ctx.slots.register({ name }, View)) } }"""
+    install(box, {"picker": script(takes), "sound": runs("")})
+    mend_wheel(box)
+    (finding,), _ = live(box, 1)
+    assert finding["package"] == "picker" and "breaks that of dsh's" in finding["message"]
+
+
+@pytest.mark.boot
 @pytest.mark.slow
 def test_bisect_finds_a_plugin_that_keeps_the_page_from_being_served(box):
     with_browser(box)
