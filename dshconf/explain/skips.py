@@ -15,6 +15,7 @@ from dshconf.composition.apply import Composition
 from dshconf.composition.patches import inserted_rows
 from dshconf.composition.rows import Row
 from dshconf.composition.trace import Inserted, Patch, Replaced, Skipped
+from dshconf.plugins.installed_packages import peek_bundle
 from dshconf.runtime import semver
 from dshconf.runtime.roles import RENAMED_PLUGINS
 from dshconf.runtime.shipped_data import ShippedRow, shipped_rows
@@ -173,6 +174,10 @@ class SkipExplainer:
 
     def _unknown(self, event: Skipped, finding: Finding) -> Finding:
         patch, target = event.patch, as_text(event.patch.data["id"])
+        if bundle := self._unloaded_rows.get(target):
+            hint = msg("the row is in {bundle}, which does not load; mend that first", bundle=bundle)
+            only_disables = patch.data == {"id": target, "disabled": True}
+            return replace(finding, hint=hint, key=("id",), severity="note" if only_disables else finding.severity)
         is_row = "name" in patch.data and event.reason == "unknown-id"
         hints = [msg("to add the row, put it under `insert:`")] if is_row else []
         whereabouts, is_found, is_for_others = self._shipped(target, self.inputs) if self.inputs else ([], False, False)
@@ -185,6 +190,20 @@ class SkipExplainer:
         if is_for_others and patch.layer.kind in ("home", "bundle") and not is_row:
             finding = replace(finding, severity="note")
         return replace(finding, hint=hint, key=("id",), suggestion=suggestion)
+
+    @cached_property
+    def _unloaded_rows(self) -> dict[str, str]:
+        """Map the id of each row that a skipped bundle would insert to that bundle."""
+        if not self.inputs:
+            return {}
+        skipped = (layer.name for layer in self.composition.layers if layer.bundle and layer.status == "skipped")
+        return {
+            row["id"]: name
+            for name in skipped
+            for patch in peek_bundle(self.inputs.stack, name).patches
+            for row in inserted_rows(patch)
+            if isinstance(row, dict) and isinstance(row.get("id"), str)
+        }
 
     def _without_clue(self, event: Skipped) -> Iterator[Message]:
         if unloaded := [layer.name for layer in self.composition.layers if layer.bundle and layer.status != "loaded"]:

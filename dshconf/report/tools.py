@@ -71,7 +71,7 @@ def tools_of(found: ToolList, show: Presenter) -> Tools:
 
 def tools_text(found: ToolList, show: Presenter) -> list[Line]:
     surface = found.surface
-    lines: list[Line] = [[Span(_verdict(surface).render(), "bold")], []]
+    lines: list[Line] = [[Span(_verdict(surface, "source" in found.sources.values()).render(), "bold")], []]
     if surface.blocked:
         return [*lines, *finding_text(surface.blocked, show)]
     cells: list[Line] = [
@@ -102,13 +102,21 @@ def tools_text(found: ToolList, show: Presenter) -> list[Line]:
     return lines
 
 
-def _verdict(surface: Surface) -> Message:
+def _verdict(surface: Surface, rests_on_source: bool) -> Message:
     if surface.blocked:
         tools = msg("no tools")
     elif surface.unknown:
         tools = plural("at least {count} tool", "at least {count} tools", len(surface.tools))
     else:
         tools = plural("{count} tool", "{count} tools", len(surface.tools))
+    if rests_on_source and not surface.blocked:
+        if surface.preset:
+            return msg(
+                "If all plugins start, the model is sent {tools} in preset {preset}.",
+                tools=tools,
+                preset=surface.preset,
+            )
+        return msg("If all plugins start, the model is sent {tools}.", tools=tools)
     if surface.preset:
         return msg("The model is sent {tools} in preset {preset}.", tools=tools, preset=surface.preset)
     return msg("The model is sent {tools}.", tools=tools)

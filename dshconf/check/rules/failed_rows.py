@@ -27,6 +27,7 @@ from dshconf.mount.state import Mount, Stop
 from dshconf.mount.taken_rows import TakenRow, taken_by_failure
 from dshconf.mount.tools import missing_program
 from dshconf.runtime.plugin_facts import PRESET_SCOPE, Need
+from dshconf.syntax.values import same
 
 
 @dataclass
@@ -130,6 +131,15 @@ def _copies_gap(mount: Mount, row: Row, service: str) -> bool:
     )
 
 
+def _only_repeats(stop: Stop, mount: Mount) -> bool:
+    """Tell whether a third-party bundle inserts a row just as dsh has it, as those made for older versions do."""
+    winner = stop.row
+    if stop.rule is not rules.DUPLICATE_ID or not winner or not mount.inputs.third_party_at(stop.location):
+        return False
+    twins = [row for row in mount.rows if row.slot == winner.slot and row is not winner]
+    return bool(twins) and all(same(twin.data, winner.data) for twin in twins)
+
+
 def _finding(failure: _Failure, mount: Mount, unimportable: list[Row]) -> Finding:
     """`unimportable` holds such rows of the layer that the root is in."""
     root, effects = failure.root, []
@@ -161,6 +171,8 @@ def _finding(failure: _Failure, mount: Mount, unimportable: list[Row]) -> Findin
     severity: Severity = "error" if failure.fatal or failure.mute else "warning"
     if mount.inputs.is_shipped(root.location) and severity == "warning" and not root.rule.follows_variables:
         severity = "note"
+    if _only_repeats(root, mount) and severity == "warning":
+        severity, root = "note", replace(root, hint=msg("this does no harm, since the two rows are alike"))
     places = [*failure.links, *(Related(taken.location, taken.what) for taken in failure.taken)]
     finding = root.finding(severity, effects, places, fatal=failure.fatal)
     if not root.rule.is_deliberate:
