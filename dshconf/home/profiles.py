@@ -27,6 +27,7 @@ IMPORTED_FILE = f"{SETTINGS_FILE}.imported"
 COMPANION = "dshconf-companion"  # dshconf installs this bundle itself, and no registry has it
 BUNDLES_KEY = ("dsh", "profile", "bundles")
 REMOVED_KEY = ("dshconf", "removedBundles")  # each bundle that `bundle remove` took off, with its version
+DOCTOR_COMMENT = "# dshconf doctor "  # begins each comment that `doctor` writes in a patch
 DOCTOR_KEY = ("dshconf", "removedByDoctor")  # those that `doctor` took off, each with the reason and its old place
 DEPENDENCY_SECTIONS = ("dependencies", "optionalDependencies")
 

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from dshconf.base import rules
-from dshconf.base.findings import Related
+from dshconf.base.findings import Location, Related
 from dshconf.base.messages import all_of, joined, listing, msg
-from dshconf.base.remedies import ADD_LIVE, VALUE, no_remedy
+from dshconf.base.remedies import ADD_LIVE, VALUE, Command, Option, no_remedy
 from dshconf.composition.patches import rejected_option
 from dshconf.composition.rows import GROUP_PLUGINS, Row, children_path
+from dshconf.home.profiles import DOCTOR_COMMENT
 from dshconf.mount.config_schemas import Violation, decided_config, violations
 from dshconf.mount.copied_packages import blame_copy
 from dshconf.mount.damaged_state import damaged_rows
@@ -24,6 +25,7 @@ from dshconf.mount.saved_settings import merged
 from dshconf.mount.state import Mount, Mounted, MountInputs, State, Stop, stop_at
 from dshconf.mount.switches import own_switch
 from dshconf.runtime.roles import MCP_CLIENT, MODEL_ROUTER
+from dshconf.syntax.document import split_lines
 from dshconf.syntax.values import JS_KEY, KeyPath, as_text, children, dotted, is_js, truthy, value_at
 
 Verdict = tuple[State, Stop]
@@ -159,7 +161,20 @@ def _disabled(row: Row, inputs: MountInputs) -> Stop:
         message = msg(
             "{row} is disabled by `disabled: {text}`, since any text counts as true", row=named(row), text=value
         )
+    elif _is_marked_by_doctor(place, inputs):
+        step = msg(
+            "doctor switched it off for a fault; once its plugin is updated, `{command}` tries it and switches it on",
+            command=Command("doctor", options=(Option("fix"),), profile=inputs.stack.profile.name),
+        )
+        hint = no_remedy(step)
     return stop_at(row, "row-disabled", message, hint, "disabled")
+
+
+def _is_marked_by_doctor(place: Location, inputs: MountInputs) -> bool:
+    text, mark = inputs.stack.texts.seen.get(place.file or "", ""), f"{DOCTOR_COMMENT}disabled "
+    if not place.line or mark not in text:
+        return False
+    return mark in split_lines(text)[place.line - 1]
 
 
 def _disabled_by(condition: str, decision: Decision, row: Row, inputs: MountInputs) -> Stop:

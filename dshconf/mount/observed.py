@@ -13,7 +13,7 @@ from dshconf.mount.mcp_servers import server_fault
 from dshconf.mount.not_judged import Doubts, about_unobserved
 from dshconf.mount.observed_rows import match_rows
 from dshconf.mount.resolve_services import lack, unnamed_services
-from dshconf.mount.row_errors import cause_of_error, remedy_for_error
+from dshconf.mount.row_errors import cause_of_error, refused_value, remedy_for_error
 from dshconf.mount.row_facts import decided_by_boot
 from dshconf.mount.row_names import named
 from dshconf.mount.state import Mount, Mounted, State, Stop, realm_of, stop_at
@@ -129,7 +129,7 @@ def _failure(culprits: Culprits, mounted: Mounted, observed: ObservedRow) -> Sto
     key, message = "config", msg("{row} failed in a real boot: {cause}", row=named(row), cause=cause)
     if observed.state == "import-failed":
         key, message = "name", msg("{row} could not be imported in a real boot: {cause}", row=named(row), cause=cause)
-    if stop := blame_copy_in_boot(culprits.mount, row, message):
+    if stop := blame_copy_in_boot(culprits.mount, row, message) or refused_value(culprits, row, message):
         return stop
     stop = stop_at(
         row,

@@ -10,6 +10,7 @@ from dshconf.base.remedies import VALUE
 from dshconf.composition.rows import Row
 from dshconf.mount.error_words import NOT_INJECTED
 from dshconf.mount.row_names import named
+from dshconf.mount.state import Stop, stop_at
 from dshconf.mount.trial_phrases import in_words
 from dshconf.syntax.values import dotted
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from dshconf.mount.boot_report import ObservedRow
     from dshconf.mount.culprits import Culprits
 
+_REFUSED_KEY = re.compile(r"invalid config:.*?\(at ([^().]+)[^()]*\)", re.DOTALL)
 _PACKAGE = re.compile(r".*/node_modules/((?:@[^/]+/)?[^/]+)/")
 
 
@@ -35,6 +37,21 @@ def cause_of_error(culprits: Culprits, observed: ObservedRow) -> Message | str:
         cause = msg('its plugin reads "{key}" from a config, and the row has none', key=observed.config_key)
         return joined([cause, error], ": ")
     return in_words(error)
+
+
+def refused_value(culprits: Culprits, row: Row, message: Message) -> Stop | None:
+    """Blame the user's line, and not the plugin, if its schema refuses a value that the user wrote."""
+    found, inputs = _REFUSED_KEY.search(culprits.seen[row].error or ""), culprits.mount.inputs
+    if not (found and row.id):
+        return None
+    path = ("config", found[1])
+    place = row.origin_of(*path)
+    if not any(layer.is_users and layer.name == place.layer for layer in inputs.stack.layers):
+        return None
+    hint = msg("set it with {command}", command=inputs.command("set", row, dotted(path), VALUE, place=place))
+    if "expected number" in found[0]:  # `set` knows no schema of this plugin, and would keep text as text
+        hint = msg("write a number there, without quotes")
+    return stop_at(row, "failed-at-boot", message, hint, *path)
 
 
 def remedy_for_error(culprits: Culprits, row: Row) -> Message:

@@ -347,3 +347,27 @@ def test_ctrl_c_leaves_nothing_behind(box):
         assert b"Traceback" not in process.communicate(timeout=60)[1]
     assert (process.returncode, leftovers(box), processes_with(box.root)) == (130, [], [])
     assert everything(box) == before
+
+
+@pytest.mark.boot
+def test_a_plugin_stays_on_if_it_only_refuses_a_value_of_the_user(box, model):
+    schema = "import z from '@deepseek-ai/schemastery'\n"
+    schema += "export const Config = z.object({ size: z.number(), all: z.boolean() })\n"
+    with_plugins(box, "headless", notes=schema + source("find_note"))
+    box.patch("headless", "- id: notes\n  config:\n    size: big\n")
+    answer = box.json("doctor", status=1)
+    (finding,) = answer["findings"]
+    assert answer["remedies"] == [] and finding["line"] == 3
+    assert finding["hint"] == "write a number there, without quotes"
+    box.patch("headless", "- id: notes\n  config:\n    all: maybe\n")
+    assert "`dshconf set headless notes config.all VALUE`" in box.dshconf("check", "headless", "--live").stdout
+    box.dshconf("set", "headless", "notes", "config.all", "true", status=0)
+    assert "find_note" in plain_boot(box, "headless", model).tools
+
+
+@pytest.mark.boot
+def test_why_does_not_advise_to_switch_on_what_doctor_switched_off(box):
+    with_plugins(box, notes=FAILS_AT_BOOT)
+    assert kinds(fix(box)) == ["switch-off"]
+    told = box.dshconf("why", PROFILE, "notes", status=1).stdout
+    assert "dshconf enable" not in told and f"`dshconf doctor {PROFILE} --fix`" in told

@@ -13,6 +13,7 @@ from dshconf.base.findings import Finding, Location, cause_of
 from dshconf.editing.plan import Plan, foresee, to_bytes, to_text
 from dshconf.editing.text.lines import line_span, newline_of, with_a_list
 from dshconf.editing.writes import Write, planned_bytes
+from dshconf.home.profiles import DOCTOR_COMMENT
 from dshconf.home.stack import Selection
 from dshconf.inspection import Inspection
 from dshconf.mount.state import Mount
@@ -21,12 +22,11 @@ from dshconf.syntax.values import same
 
 _LONGEST_REASON = 160
 _ID = r'"(?:[^"\\]|\\.)*"'
-_START = "# dshconf doctor "
 _WAS = "# it was: "
 _OWN_SWITCH = re.compile(r"(?P<key>[ -]*disabled: +)(?P<value>\S.*)")
-_SWITCHED_OFF = re.compile(rf" *{_START}disabled (?P<row>{_ID}): [^#\r\n]*(?:{_WAS}(?P<was>.*))?")
-_GIVEN_BACK = re.compile(rf" *{_START}set (?P<key>\S+) of (?P<row>{_ID}) while (?P<owner>{_ID}) is off")
-_SET_ASIDE = re.compile(rf"\ufeff?{_START}set aside the next (?P<count>\d{{1,6}}) line\(s\): ")
+_SWITCHED_OFF = re.compile(rf" *{DOCTOR_COMMENT}disabled (?P<row>{_ID}): [^#\r\n]*(?:{_WAS}(?P<was>.*))?")
+_GIVEN_BACK = re.compile(rf" *{DOCTOR_COMMENT}set (?P<key>\S+) of (?P<row>{_ID}) while (?P<owner>{_ID}) is off")
+_SET_ASIDE = re.compile(rf"\ufeff?{DOCTOR_COMMENT}set aside the next (?P<count>\d{{1,6}}) line\(s\): ")
 
 
 class Mark(NamedTuple):
@@ -48,11 +48,11 @@ def reason_of(finding: Finding, mount: Mount) -> str:
 
 
 def switched_off(row: str, reason: str) -> str:
-    return f"{_START}disabled {json.dumps(row)}: {reason}"
+    return f"{DOCTOR_COMMENT}disabled {json.dumps(row)}: {reason}"
 
 
 def given_back(row: str, key: str, owner: str) -> str:
-    return f"{_START}set {key} of {json.dumps(row)} while {json.dumps(owner)} is off"
+    return f"{DOCTOR_COMMENT}set {key} of {json.dumps(row)} while {json.dumps(owner)} is off"
 
 
 def with_comment(plan: Plan, place: Location, comment: str) -> Plan:
@@ -86,7 +86,7 @@ def with_old_value(plan: Plan, place: Location, comment: str) -> Plan | None:
 
 def marks(inspection: Inspection) -> Iterator[Mark]:
     for place, line in _lines(inspection):
-        if _START not in line:
+        if DOCTOR_COMMENT not in line:
             continue
         for found in _SWITCHED_OFF.finditer(line):
             row = _name(found["row"])
@@ -129,7 +129,7 @@ def plan_set_aside(selection: Selection, file: Path, spans: list[tuple[int, int]
         for first, last in sorted(spans, reverse=True):
             start, end = line_span(text, first)[0], line_span(text, last)[1]
             lines = split_lines(text[start:end])
-            header = f"{_START}set aside the next {len(lines)} line(s): {reason}"
+            header = f"{DOCTOR_COMMENT}set aside the next {len(lines)} line(s): {reason}"
             text = text[:start] + newline.join([header, *(f"# {line}" for line in lines)]) + text[end:]
         return with_a_list(text)
 
