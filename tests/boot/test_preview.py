@@ -448,3 +448,22 @@ def test_what_is_no_package_is_refused(box, registry, spec, said):
 def test_a_missing_pnpm_gets_a_next_step(box):
     said = box.dshconf("preview", "headless", "knit", status=2, PATH=str(box.cwd)).stderr
     assert "error[no-pnpm]" in said and "npm install --global pnpm" in said
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("major", [9, 10, 11, 12])
+def test_no_registry_is_asked_for_the_namesake_of_a_local_package(box, registry, major):
+    with_pnpm(box, major)
+    registry.publish(bundle_files("knit", "9.0.0"))
+    write_folder(box, "cwd/knit", bundle_files("knit"))
+    box.write("cwd/knit.tgz", packed(bundle_files("knit")))
+    for spec in ("./knit", "knit.tgz"):
+        assert box.dshconf("preview", "headless", spec).stdout.startswith("knit 1.0.0 in headless: 1 row added")
+    assert registry.asked == []
+
+
+@pytest.mark.slow
+def test_only_a_bare_name_is_told_how_to_name_a_folder(box, registry):
+    write_folder(box, "cwd/knit", bundle_files("knit", dependencies={"unpublished": "1"}))
+    assert "write ./knit" in box.dshconf("preview", "headless", "knit", status=2).stderr
+    assert "write ./knit" not in box.dshconf("preview", "headless", "./knit", status=2).stderr

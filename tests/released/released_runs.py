@@ -141,4 +141,6 @@ def last_command(box, line):
         box.dshconf(*words, status=0)
     if last[0] == "preview":
         with_pnpm(box)
+        # `rich` lacks dsh's settings for pnpm, which would then fetch the package's peers, and with them all of dsh.
+        box.write("user/.npmrc", "registry=http://127.0.0.1:9/\nauto-install-peers=false\n")
     return [wheel(OLDER[0]) if word == "OLDER" else box.runtime if word == "CURRENT" else word for word in last]

@@ -86,7 +86,7 @@ def fetch(program: list[str], project: Project, name: str, spec: str, replaced: 
         (project.directory / LOCK_FILE).unlink(missing_ok=True)
         ended = add()
     if ended.status != 0 or not os.path.isfile(fetched.modules / name / "package.json"):
-        raise _cannot_install(project, name, ended)
+        raise _cannot_install(project, name, spec, ended)
 
     record = install_record(stack, project.directory)
     version = re.match(r"pnpm@(\d+)", str(record.get("packageManager")))
@@ -127,7 +127,7 @@ def _failed_with(ended: Ended, word: str) -> bool:
     return bool(ended.status) and word in ended.stderr
 
 
-def _cannot_install(project: Project, name: str, ended: Ended) -> DshconfError:
+def _cannot_install(project: Project, name: str, spec: str, ended: Ended) -> DshconfError:
     message = msg("pnpm cannot install {package}", package=name)
     if ended.status is None:
         message = msg("pnpm has not installed {package} after {seconds:g} s", package=name, seconds=INSTALL_SECONDS)
@@ -137,6 +137,6 @@ def _cannot_install(project: Project, name: str, ended: Ended) -> DshconfError:
             "wait until the release that pnpm names is old enough, or list it under minimumReleaseAgeExclude in {file}",
             file=project.settings_file,
         )
-    if (project.stack.runtime.machine.cwd / name).is_dir():
+    if not spec.startswith(("file:", "link:")) and (project.stack.runtime.machine.cwd / name).is_dir():
         hint = joined([hint, msg("for the folder of that name, write ./{name}", name=name)], "; ")
     return failure(message, hint, ended, project.directory)
