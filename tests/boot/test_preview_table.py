@@ -102,12 +102,15 @@ def test_the_last_step_of_the_recipe_fails_on_what_only_a_boot_shows(box, regist
 
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux" or not shutil.which("micromamba"), reason="it fetches actionlint")
-def test_the_recipe_passes_actionlint():
+def test_the_recipe_and_our_own_workflows_pass_actionlint():
     def install(folder):
         places = ["--root-prefix", folder / "root", "--prefix", folder / "env"]
         command = ["micromamba", "create", "--yes", *places, "--override-channels", "-c", "conda-forge", "actionlint"]
         subprocess.run(command, check=True, capture_output=True, timeout=600)
 
     program = installed("actionlint", install) / "env/bin/actionlint"
-    linted = subprocess.run([program, "-"], input=recipe(), capture_output=True, text=True, timeout=60)
-    assert linted.returncode == 0, linted.stdout
+    workflows = sorted((ROOT / ".github/workflows").glob("*.yml"))
+    assert "release.yml" in [file.name for file in workflows]
+    for files in (["-"], workflows):
+        linted = subprocess.run([program, *files], input=recipe(), capture_output=True, text=True, timeout=60)
+        assert linted.returncode == 0, linted.stdout + linted.stderr
