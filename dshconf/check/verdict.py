@@ -49,8 +49,12 @@ def verdict_of(mount: Mount, findings: Sequence[Finding]) -> ProfileVerdict:
     return _from_files(mount, errors, page)
 
 
+def stops_page(error: Finding) -> bool:
+    return error.kills_page or (_section(error) is Section.BROWSER and not error.is_fatal)
+
+
 def _page(mount: Mount, errors: Sequence[Finding]) -> Works | None:
-    if any(error.kills_page or (_section(error) is Section.BROWSER and not error.is_fatal) for error in errors):
+    if any(map(stops_page, errors)):
         return "no"
     if mount.ready and mount.ready.page and mount.ready.page.outcome == "drawn":
         return "yes"

@@ -34,6 +34,7 @@ class Run:
         self.session = Session(
             options, on_notices=self.tell, watch_boot=self._watch_boot, watch_fetch=self._watch_fetch
         )
+        self._told: set[Finding] | None = None
         self.show = Presenter(self.session, show_secrets=show_secrets)
         if format in _PUBLISHED and not show_secrets:  # its notices too, since a CI log has both streams
             from dshconf.report.published_text import PublicPresenter
@@ -68,7 +69,14 @@ class Run:
 
     def tell(self, *findings: Finding) -> None:
         """Print notices on stderr."""
+        if self._told is not None:
+            findings = tuple(finding for finding in findings if finding not in self._told)
+            self._told.update(findings)
         self.print(notices_text(findings, self.show), sys.stderr)
+
+    def stop_repeating(self) -> None:
+        """From here on, print each notice only once."""
+        self._told = set()
 
     @property
     def can_ask(self) -> bool:

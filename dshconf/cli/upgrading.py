@@ -4,7 +4,7 @@ from functools import partial
 from typing import Annotated
 
 from dshconf.base.errors import refusal
-from dshconf.base.findings import exit_status
+from dshconf.base.findings import advice, exit_status
 from dshconf.base.messages import msg, say
 from dshconf.cli.options import (
     DryRunOption,
@@ -34,10 +34,13 @@ def upgrade_command(
     """Say whether another dsh would start, and what it loses. Changes nothing. Exits 1 on an error or a warning."""
     from dshconf.operations.upgrade import upgrade
     from dshconf.report.ci import CI_FORMATS
-    from dshconf.report.upgrade import upgrade_markdown, upgrade_text
+    from dshconf.report.upgrade import needed_migration, upgrade_markdown, upgrade_text
 
+    run.stop_repeating()  # each of its trials has the same notices
     result, text = upgrade(run.session, profile, live, timeout), partial(upgrade_text, rows=rows)
     found = run.answer(result, format, text=text, markdown=upgrade_markdown, **CI_FORMATS)
+    if format not in ("text", "markdown") and (needed := needed_migration(found)):  # those two end with it
+        run.tell(advice("migration", needed))
     # A profile that does not start today has no upgrade that could be called safe.
     return 2 if found.starts_on_neither else exit_status(found.findings)
 

@@ -8,11 +8,12 @@ from typing import NamedTuple
 from dshconf.base import rules
 from dshconf.base.findings import Finding
 from dshconf.base.frozen import frozen
-from dshconf.base.messages import Message
+from dshconf.base.messages import Message, msg
 from dshconf.base.remedies import Command, Option, Remedy
 from dshconf.base.results import INLINE, NOT_IN_JSON, Key, result
 from dshconf.check.verdict import ProfileVerdict
 from dshconf.explain.plugins import plugin_names, plugins
+from dshconf.home.version_gate import FILE_NAME, read_exemptions
 from dshconf.inspection import Inspection
 from dshconf.mount.state import Mount
 from dshconf.mount.tools import surfaces, tools_by_row
@@ -41,8 +42,9 @@ class UpgradeOutcome(NamedTuple):
 class UpgradeSteps(NamedTuple):
     """The commands to run with the new dsh, and how the profile fares after them."""
 
+    repair: Message | None  # what has to be mended by hand before dsh takes a waiver
     waivers: list[Message]  # for the gated plugins that passed; the verdict's basis says whether a boot showed that
-    removals: list[Message]  # of the plugins with which dsh would not start, or no turn would work
+    removals: list[Message]  # of the plugins with which dsh would not start, or no turn or page would work
     outcome: UpgradeOutcome
 
 
@@ -83,7 +85,9 @@ def upgrade(session: Session, profile: str, live: bool = False, timeout: float =
     before = session.inspect(profile)
     target = session.named_runtime(session.options.upgrade_to or "", "--to")
     after = session.inspect(profile, runtime=target)
-    old, new = (_side(side, mount_of(session, side, live, timeout, remember=False)) for side in (before, after))
+    old, new = (
+        _side(side, mount_of(session, side, live, timeout, remember=False, page=True)) for side in (before, after)
+    )
     findings = [finding for finding in upgrade_findings(old, new) if finding.rule is not rules.NOT_JUDGED]
     # Such a row is open on the new dsh, whatever the old one showed.
     findings += [stop.finding("note") for stop in new.mount.not_judged]
@@ -118,15 +122,25 @@ def _with_plugins(
     from dshconf.rescue.columns.search import column_of
     from dshconf.rescue.columns.way_there import way_there
 
-    # The trials so far have opened no page, which a plugin's cell needs.
-    inquiries = [column_of(side.inspection, None if live and side.verdict.page else side.mount) for side in (old, new)]
+    inquiries = [column_of(side.inspection, side.mount) for side in (old, new)]
     today, column = inquire(session, new.inspection, inquiries, live, timeout)
     columns = [today, against(column, today)]
     [way] = inquire(session, new.inspection, [way_there(new.inspection, new.mount, column, today)], live, timeout)
     if not (way.waivers or way.removals):
         return columns, None
     outcome = _outcome(old, way.inspection, way.mount, judge(way.inspection, way.mount).verdict, columns)
-    return columns, UpgradeSteps(_spelt(way.waivers), _spelt(way.removals), outcome)
+    repair = _repair(new.inspection) if way.waivers else None
+    return columns, UpgradeSteps(repair, _spelt(way.waivers), _spelt(way.removals), outcome)
+
+
+def _repair(inspection: Inspection) -> Message | None:
+    stack = inspection.stack
+    if not read_exemptions(stack.profile.directory, stack.texts)[1]:
+        return None
+    return msg(
+        "First mend or delete {file}: dsh takes no waiver while it has a fault.",
+        file=stack.profile.directory / FILE_NAME,
+    )
 
 
 def _spelt(commands: Sequence[Remedy]) -> list[Message]:

@@ -137,6 +137,8 @@ def _steps(found: Upgrade) -> Iterator[tuple[Message, list[Message]]]:
     version = found.new_version
     if steps.removals:
         yield msg("Do without the plugins that stop dsh {version}:", version=version), steps.removals
+    if steps.repair:
+        yield steps.repair, []
     if steps.waivers and steps.outcome.verdict.basis == "boot":
         sentence = msg("With dsh {version}, waive the gate for those that ran in a trial boot:", version=version)
         yield sentence, steps.waivers
@@ -162,9 +164,15 @@ def _left_out(found: Upgrade) -> Message:
     )
 
 
+def needed_migration(found: Upgrade) -> Message | None:
+    if not (found.migration and found.needs_migration):
+        return None
+    return msg("The home needs to be brought up to the new dsh. See how with `{command}`.", command=found.migration)
+
+
 def _pointers(found: Upgrade) -> Iterator[Message]:
-    if found.migration and found.needs_migration:
-        yield msg("The home needs to be brought up to the new dsh. See how with `{command}`.", command=found.migration)
+    if needed := needed_migration(found):
+        yield needed
     elif found.migration:
         yield msg("After the upgrade, `{command}` shows what is out of date.", command=found.migration)
     yield msg("If dsh does not work afterwards, run `{command}`.", command=Command("doctor"))

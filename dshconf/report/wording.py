@@ -104,13 +104,14 @@ class Wording:
         return option
 
     def dsh_command(self, command: DshCommand) -> str:
-        home, runtime = self.options.home, os.path.expanduser(self.options.runtime or "")
-        is_program = os.path.isfile(runtime) and os.access(runtime, os.X_OK) and not runtime.endswith(".asar")
-        program = [os.path.abspath(runtime)] if is_program else self._release_program()
-        return shell_words([*program, *command.arguments], dsh_home=home and os.path.abspath(os.path.expanduser(home)))
+        home = self.options.home and os.path.abspath(os.path.expanduser(self.options.home))
+        return shell_words([*self._dsh_program(), *command.arguments], dsh_home=home)
 
-    def _release_program(self) -> list[str]:
-        """A dsh that was named by its version is seldom the one on PATH."""
+    def _dsh_program(self) -> list[str]:
+        """A dsh that was named, by its path or its version, is seldom the one on PATH."""
+        runtime = os.path.expanduser(self.options.runtime or "")
+        if os.path.isfile(runtime) and os.access(runtime, os.X_OK) and not runtime.endswith(".asar"):
+            return [os.path.abspath(runtime)]
         if release := self._known_release(self.options.runtime or os.environ.get("DSHCONF_RUNTIME", "").strip()):
             from dshconf.boot.process.command_line import dsh_program
 
@@ -125,7 +126,7 @@ class PublicWording(Wording):
     def command(self, command: Command, profile: str, mask: Callable[[str], str] = str) -> str:
         return shell_words([NAME, *map(mask, self.arguments(command, profile))])
 
-    def _release_program(self) -> list[str]:
+    def _dsh_program(self) -> list[str]:
         return ["dsh"]
 
 

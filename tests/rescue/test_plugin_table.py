@@ -5,12 +5,13 @@ import signal
 import socket
 import subprocess
 
+import browser_plugins
 import pytest
 from markdown_it import MarkdownIt
 from processes import linux_only, processes_with
 from runtimes import CURRENT, OLDER, wheel
 from sandbox import BASE
-from serving import wait_for
+from serving import tool_plugin, wait_for
 from small_plugins import PROFILE, install, listed, source
 
 OLD, NEW = "0.1.5-rc.1", "0.2.1-rc.2"
@@ -202,6 +203,60 @@ def test_the_commands_of_an_upgrade_leave_what_it_says(box, model):
     assert box.dsh("--profile", PROFILE, "hi", **model.env).returncode == 0
     assert "kept" in model.tools() and model.tools().isdisjoint(after["lost_tools"])
     assert {"lost", "quit"} <= set(after["lost_tools"])
+
+
+@pytest.mark.boot
+def test_a_plugin_that_takes_a_tool_of_dshs_has_failed_and_gets_no_waiver(box, model):
+    install(box, "reader", tool_plugin("read"), **GATED)
+    box.profile(PROFILE, [*HEADLESS, "reader"])
+    for options in ((), ("--live",)):
+        [column] = table(box, *on(CURRENT), *options, status=1)
+        assert column["reader"]["state"] == "failed" and '"tool-fs"' in column["reader"]["reason"]
+    assert box.json("upgrade", PROFILE, "--runtime", wheel(OLDER[0]), "--to", wheel(CURRENT))["steps"] is None
+    box.write(f"home/profiles/{PROFILE}/compatibility.json", {"reader@1.0.0": [NEW]})
+    said = box.dsh("--profile", PROFILE, "hi", **model.env).stderr
+    assert "write" not in model.tools() or "reader" in said.partition("dsh: ")[2]
+
+
+@pytest.mark.boot
+@pytest.mark.parametrize("content", ["{ broken", {"no-version": [NEW]}])
+def test_a_file_of_waivers_that_dsh_will_not_add_to_is_the_first_step(box, content):
+    install(box, "sound", source("one"), **GATED)
+    listed(box, "sound")
+    file = box.write(f"home/profiles/{PROFILE}/compatibility.json", content)
+    arguments = ("upgrade", PROFILE, "--runtime", wheel(OLDER[0]), "--to", wheel(CURRENT))
+    steps = box.json(*arguments)["steps"]
+    assert str(file) in steps["repair"] and steps["repair"] in box.dshconf(*arguments).stdout
+    assert box.run(shlex.split(steps["waivers"][0])).returncode == 1
+    file.unlink()
+    assert box.json(*arguments)["steps"]["repair"] is None
+    paste(box, steps["waivers"])
+
+
+@pytest.mark.boot
+def test_an_upgrade_fails_on_a_page_that_only_a_browser_shows_to_break(box):
+    browser_plugins.with_browser(box)
+    needs = "return { inject: ['settings' + String(Date.now() ? 'Scope' : '')], apply() {} }"
+    browser_plugins.install(box, {"half": browser_plugins.script(needs)})
+    answer = box.use(OLDER[0]).json("upgrade", "web", "--to", wheel(CURRENT), "--live", status=1)
+    assert (answer["outcome"]["verdict"]["page"], answer["outcome"]["lost_plugins"]) == ("no", ["half"])
+    [removal] = answer["steps"]["removals"]
+    assert "bundle remove web half" in removal and answer["steps"]["outcome"]["verdict"]["page"] != "no"
+
+
+def test_a_waiver_in_markdown_starts_with_dsh(box):
+    install(box, "sound", source("one"), **GATED)
+    listed(box, "sound")
+    result = box.use(OLDER[0]).dshconf("upgrade", PROFILE, "--to", wheel(CURRENT), "--format", "markdown")
+    assert f"- `dsh plugin --profile {PROFILE} allow-version sound@1.0.0 " in result.stdout
+
+
+@pytest.mark.boot
+def test_the_trials_of_an_upgrade_repeat_no_notice(box):
+    install(box, "sound", source("one"), **GATED)
+    listed(box, "sound")
+    lines = box.use(OLDER[0]).dshconf("upgrade", PROFILE, "--to", wheel(CURRENT), "--live").stderr.splitlines()
+    assert len(set(lines)) == len(lines) > 1
 
 
 def test_an_upgrade_of_twenty_plugins_fits_a_screen(box):

@@ -118,6 +118,14 @@ def test_presets_that_will_be_ignored_and_settings_that_will_move(old):
     assert move["rule"] == "settings-move" and "of 1 would move" in move["message"]
 
 
+@pytest.mark.parametrize("form", ["text", "markdown", "json", "sarif", "github"])
+def test_each_format_says_once_that_the_home_needs_a_migration(old, form):
+    old.write("home/settings.yaml", "locale: {}\n")
+    old.patch("web", PATCH)
+    result = old.dshconf("upgrade", "web", "--to", wheel(CURRENT), "--format", form, status=1)
+    assert (result.stdout + result.stderr).count("The home needs to be brought up to the new dsh") == 1
+
+
 def test_the_same_runtime_changes_nothing_and_a_missing_one_is_refused(box):
     box.patch("sdk", "- {id: never-existed, disabled: true}")
     answer = upgrade(box, "sdk", status=0)

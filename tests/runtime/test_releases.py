@@ -96,6 +96,13 @@ def test_a_version_is_fetched_once_in_any_spelling_and_can_be_listed_and_removed
 
 
 @pytest.mark.slow
+def test_a_column_of_plugins_can_be_a_version_that_has_to_be_fetched(box, index):
+    versions = box.json("plugins", "p", "--on", NEW, "--on", "0.7.1rc1", "--on", NEW)["versions"]
+    assert [column["runtime"] for column in versions] == [NEW, OLD, NEW]
+    assert {file.relative_to(store(box)).parts[0] for file in stored_files(box)} == {OLD, NEW}
+
+
+@pytest.mark.slow
 def test_a_damaged_copy_is_fetched_again(box, index):
     file = Path(runtime_of(box, OLD)["path"])
     file.write_bytes(file.read_bytes()[:-100])

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from dshconf.base.remedies import Command, Remedy, dsh_plugin, remedies_in
 from dshconf.check.plugin_states import plugin_states, turn_blocker
+from dshconf.check.verdict import stops_page
 from dshconf.home.version_gate import waiver_command
 from dshconf.inspection import Inspection
 from dshconf.mount.state import Mount
@@ -18,7 +19,7 @@ from dshconf.rescue.columns.waivers import with_waivers
 
 class WayThere(NamedTuple):
     waivers: list[Remedy]
-    removals: list[Remedy]  # of the plugins with which dsh would not start, or no turn would work
+    removals: list[Remedy]  # of the plugins with which dsh would not start, or no turn or page would work
     inspection: Inspection  # with all of them done
     mount: Mount
 
@@ -67,10 +68,12 @@ def _is_still_hindered(cell: PluginCell, column: VersionColumn) -> bool:
 
 
 def _in_the_way(parts: PluginParts, planned: Inspection, mount: Mount, column: VersionColumn) -> set[str]:
-    """Return the plugins that keep dsh from starting or a turn from working. Of a clash, that is one side."""
+    """Return the plugins that keep dsh from starting, or a turn or the page from working. Of a clash, one side."""
     blocked = turn_blocker(planned, mount)
     if not blocked:
-        return set()
+        errors = (fault for fault in planned.browser_faults(mount) if fault.severity == "error")
+        packages = {error.package for error in errors if stops_page(error)}
+        return {cell.name for cell in column.plugins if cell.has_failed and cell.name in packages}
     named = parts.plugins_in(blocked)
     if failed := {cell.name for cell in column.plugins if cell.has_failed and cell.name in named}:
         return failed
