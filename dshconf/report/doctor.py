@@ -31,7 +31,7 @@ def diagnosis_text(
 ) -> list[Line]:
     """With `will_ask`, the plan is about to be put to the user, and so is shown whole. `with_lines` adds its diff."""
     heading = [*_verdicts(found.final, show), _where(found, show)]
-    plan = _plan(found, show, whole=will_ask or with_lines) if found.plan else []
+    plan = _plan(found, show, whole=will_ask or with_lines, with_causes=with_lines) if found.plan else []
     for write in found.plan.named_writes if found.plan and with_lines else ():
         plan += [[], *file_diff_text(write, show, whole=True)]
     closing = _notes(found, show) + ([] if found.plan or found.has_faults else _offer(found, show))
@@ -78,7 +78,7 @@ def _where(found: Examined, show: Presenter) -> Line:
     return [Span("  " + show.text(msg("dsh {version}, home {home}", version=versions, home=selections[0].home)), "dim")]
 
 
-def _plan(found: Examined, show: Presenter, *, whole: bool) -> list[Line]:
+def _plan(found: Examined, show: Presenter, *, whole: bool, with_causes: bool) -> list[Line]:
     changed = [each for each in found.profiles if each.after is not each.before]
     title = say("Remedies, tried in a scratch copy:")
     if not all(each.is_proven for each in changed):
@@ -93,7 +93,7 @@ def _plan(found: Examined, show: Presenter, *, whole: bool) -> list[Line]:
     remedies = list(alike.values())
     lines: list[Line] = [[Span(title, "bold")]]
     for number, (change, profiles) in enumerate(remedies, 1):
-        has_room = whole or len(remedies) <= _MOST_REMEDIES
+        has_room = with_causes or len(remedies) <= _MOST_REMEDIES
         names = listing(dict.fromkeys(profiles)) if len(found.profiles) > 1 else None
         if whole or number <= 2 * _MOST_REMEDIES:
             lines += _remedy(number, change, names, about(profiles[0], show), with_cause=has_room)

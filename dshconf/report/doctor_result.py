@@ -123,6 +123,8 @@ def headline(examinations: list[Examination]) -> Message:
         )
     if doctor.works(examinations) == "yes" and faults:
         return plural("dsh works, but has {count} fault", "dsh works, but has {count} faults", faults)
+    if doctor.works(examinations) == "yes" and any(each.mount.not_judged for each in examinations):
+        return msg("dsh works, but the trial could not judge all of its plugins")
     if doctor.works(examinations) == "yes":
         return msg("dsh works")
     if faults:

@@ -171,6 +171,25 @@ def test_a_bundle_goes_if_only_that_gives_a_row_back_and_returns_to_its_place(bo
     assert json.loads(manifest.read_bytes()) == original
 
 
+def test_the_patch_of_an_uninstalled_plugin_is_not_aimed_at_a_namesake(box):
+    takes = {"id": "tool-todo", "disabled": True}
+    with_plugins(
+        box, "headless", memory=(FAILS_TO_IMPORT, takes), **{"memory-gate": source("a"), "notes-pro": source("b")}
+    )
+    own = box.patch("headless", "- id: notes\n  disabled: true\n").read_text()
+    assert kinds(fix(box, "--no-boot", status=1)) == ["switch-off"]
+    shutil.rmtree(box.home / "profiles/headless/node_modules/memory")
+    box.profile("headless", [*HEADLESS, "memory-gate", "notes-pro"])
+    assert kinds(fix(box, "--no-boot", status=1)) == ["mend"]
+    assert patch_text(box, "headless") == own
+
+
+@pytest.mark.boot
+def test_the_first_line_says_that_a_plugin_was_not_judged(box):
+    with_plugins(box, online="export async function apply() { await fetch('http://example.invalid/') }")
+    assert "could not judge" in box.dshconf("doctor", status=0).stdout.splitlines()[0]
+
+
 @pytest.mark.boot
 def test_the_marks_of_format_1_are_read(box):
     shutil.copytree(DATA / "doctor-marks-1", box.home / "profiles/headless")

@@ -31,21 +31,24 @@ def comebacks(inspection: Inspection) -> Iterator[Treatment]:
 
 
 def _rows(inspection: Inspection) -> Iterator[Treatment]:
-    marked = [(mark, row) for mark in comments.marks(inspection) if (row := _row_at(inspection, mark))]
-    for mark, row in marked:
-        if mark.row != mark.owner or row.data.get("disabled") is not True:
-            continue
-        planners: list[Planner] = []
-        for other, other_row in marked:
-            if other.owner != mark.owner:
-                continue
-            planners.append(partial(comments.plan_without_comment, mark=other))
-            if other.was is None and _is_as_written(inspection, other, other_row):
-                edit = Edit("inherit", row_key(other_row), other.key, preset=other_row.preset)
-                planners.append(partial(plan_edit, edit=edit, layer=other.place.file or ""))
-        what = msg('switch row "{row}" on again', row=row.label)
-        seen = msg('row "{row}", which doctor switched off, now works', row=row.label)
-        yield _comeback(what, seen, mark.place, in_turn(*planners), row=row.label)
+    for mark in comments.marks(inspection):
+        row = _row_at(inspection, mark)
+        if row and mark.row == mark.owner and row.data.get("disabled") is True:
+            what = msg('switch row "{row}" on again', row=row.label)
+            seen = msg('row "{row}", which doctor switched off, now works', row=row.label)
+            yield _comeback(what, seen, mark.place, in_turn(*taking_back(inspection, mark.owner)), row=row.label)
+
+
+def taking_back(inspection: Inspection, owner: str) -> list[Planner]:
+    """List the planners that take out each value which `doctor` wrote when it switched a row off."""
+    planners: list[Planner] = []
+    for mark in comments.marks(inspection):
+        if mark.owner == owner and (row := _row_at(inspection, mark)):
+            planners.append(partial(comments.plan_without_comment, mark=mark))
+            if mark.was is None and _is_as_written(inspection, mark, row):
+                edit = Edit("inherit", row_key(row), mark.key, preset=row.preset)
+                planners.append(partial(plan_edit, edit=edit, layer=mark.place.file or ""))
+    return planners
 
 
 def _row_at(inspection: Inspection, mark: comments.Mark) -> Row | None:

@@ -22,6 +22,7 @@ from dshconf.mount.state import Mounted
 from dshconf.mount.taken_rows import bundle_of, rows_of, taken_for
 from dshconf.rescue.doctor.corrections import corrections
 from dshconf.rescue.doctor.examination import Examination, Standing, fault_of
+from dshconf.rescue.doctor.leftovers import is_leftover, tidy_up
 from dshconf.rescue.doctor.setting_aside import comment_out, move_aside
 from dshconf.rescue.doctor.steps import Kind, Planner, Treatment
 from dshconf.rescue.doctor.switching_off import loses_by_switching_off, remove_bundle, switch_off
@@ -34,6 +35,9 @@ _KEEP_EVERYTHING = ("set", "unset", "enable", "bundle add", "bundle move", "pres
 
 
 def treatments(now: Examination, finding: Finding, planner_of: PlannerOf) -> Iterator[Treatment]:
+    if is_leftover(now, finding):
+        yield from tidy_up(now, finding)
+        return
     yield from _text_fixes(now, finding)
     yield from corrections(now, finding)
     yield from move_aside(now, finding)
@@ -51,7 +55,9 @@ def _text_fixes(now: Examination, finding: Finding) -> Iterator[Treatment]:
         return
     if now.is_unreadable(finding):
         # dsh may be made to start only once it heeds every restriction, which can take the other fixes too.
-        yield Treatment("mend", what, finding, partial(plan_fixes, unsafe=True), None, subject=finding.location)
+        spared = {fault.rule_id for fault in now.faults if is_leftover(now, fault)}
+        every_fix = partial(plan_fixes, unsafe=True, ignore=spared)
+        yield Treatment("mend", what, finding, every_fix, None, subject=finding.location)
     yield Treatment(
         "mend", what, finding, partial(plan_fixes, unsafe=True, only=finding), None, subject=fault_of(finding)
     )
