@@ -12,14 +12,16 @@ from dshconf.base.findings import Finding, Related, close_matches, question, sol
 from dshconf.base.messages import EMPTY, Message, joined, listing, msg, quoted
 from dshconf.base.remedies import KEY, MIGRATE, VALUE, no_remedy
 from dshconf.composition.apply import Composition
+from dshconf.composition.layers import Layer
 from dshconf.composition.patches import inserted_rows
 from dshconf.composition.rows import Row
 from dshconf.composition.trace import Inserted, Patch, Replaced, Skipped
+from dshconf.home.profiles import REMOVED_KEY
 from dshconf.plugins.installed_packages import peek_bundle
 from dshconf.runtime import semver
 from dshconf.runtime.roles import RENAMED_PLUGINS
 from dshconf.runtime.shipped_data import ShippedRow, shipped_rows
-from dshconf.syntax.values import ABSENT, Mapping, Value, as_text, jsonable, truthy, value_at
+from dshconf.syntax.values import ABSENT, Mapping, Value, as_text, children, jsonable, truthy, value_at
 
 if TYPE_CHECKING:
     from dshconf.explain.other_ids import OtherIds
@@ -192,21 +194,32 @@ class SkipExplainer:
         return replace(finding, hint=hint, key=("id",), suggestion=suggestion)
 
     @cached_property
-    def _unloaded_rows(self) -> dict[str, str]:
-        """Map the id of each row that a skipped bundle would insert to that bundle."""
+    def _unloaded(self) -> list[Layer]:
+        """Read the bundles that dsh skips, and those that were taken off the list."""
         if not self.inputs:
-            return {}
-        skipped = (layer.name for layer in self.composition.layers if layer.bundle and layer.status == "skipped")
+            return []
+        stack = self.inputs.stack
+        status = {layer.name: layer.status for layer in self.composition.layers if layer.bundle}
+        names = [name for name in status if status[name] == "skipped"]
+        removed = children(value_at(stack.profile.manifest, *REMOVED_KEY))
+        names += [name for name, _ in removed if isinstance(name, str) and name not in status]
+        return [peek_bundle(stack, name) for name in names]
+
+    @cached_property
+    def _unloaded_rows(self) -> dict[str, str]:
+        """Map the id of each row that such a bundle would insert to that bundle."""
         return {
-            row["id"]: name
-            for name in skipped
-            for patch in peek_bundle(self.inputs.stack, name).patches
+            row["id"]: layer.name
+            for layer in self._unloaded
+            for patch in layer.patches
             for row in inserted_rows(patch)
             if isinstance(row, dict) and isinstance(row.get("id"), str)
         }
 
     def _without_clue(self, event: Skipped) -> Iterator[Message]:
-        if unloaded := [layer.name for layer in self.composition.layers if layer.bundle and layer.status != "loaded"]:
+        read = {layer.name for layer in self._unloaded if layer.status == "loaded"}
+        bundles = (layer for layer in self.composition.layers if layer.bundle and layer.name not in read)
+        if unloaded := [layer.name for layer in bundles if layer.status != "loaded"]:
             yield msg("it may be a row of {bundles}, which is not loaded", bundles=listing(unloaded, "or"))
             return
         if event.reason == "unknown-group":

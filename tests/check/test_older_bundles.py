@@ -37,6 +37,16 @@ def test_a_patch_for_a_row_of_a_gated_bundle_names_that_bundle(box, change, seve
     assert finding["severity"] == severity and finding["hint"].startswith("the row is in old,")
 
 
+def test_a_patch_names_its_removed_bundle_and_no_other(box):
+    listed(box, [{"insert": [{"id": "notes", "name": "old"}]}], engines={"dsh": "<0.2"})
+    box.patch("headless", [{"id": "notes", "disabled": True}, {"id": "quux", "disabled": True}])
+    (stray,) = (finding for finding in found(box, "unknown-target") if finding["severity"] == "warning")
+    assert stray["hint"].startswith("remove the patch")
+    box.dshconf("bundle", "remove", "headless", "old", status=0)
+    (kept,) = (finding for finding in found(box, "unknown-target") if finding["severity"] == "note")
+    assert kept["hint"].startswith("the row is in old,")
+
+
 def test_tools_that_were_only_read_from_source_are_not_promised(box):
     code = "export const inject = ['tools']\nexport function apply(ctx) { ctx.tools.register({ name: 'recall' }) }"
     listed(box, [{"insert": [{"id": "notes", "name": "old"}]}], {"index.js": code})
