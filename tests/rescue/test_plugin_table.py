@@ -214,6 +214,7 @@ def test_a_plugin_that_takes_a_tool_of_dshs_has_failed_and_gets_no_waiver(box, m
         assert column["reader"]["state"] == "failed" and '"tool-fs"' in column["reader"]["reason"]
     assert box.json("upgrade", PROFILE, "--runtime", wheel(OLDER[0]), "--to", wheel(CURRENT))["steps"] is None
     box.write(f"home/profiles/{PROFILE}/compatibility.json", {"reader@1.0.0": [NEW]})
+    assert box.json("why", PROFILE, "read", "--live")["available"] is True
     said = box.dsh("--profile", PROFILE, "hi", **model.env).stderr
     assert "write" not in model.tools() or "reader" in said.partition("dsh: ")[2]
 

@@ -82,7 +82,7 @@ class _ColumnSearch:
         blocked = turn_blocker(inspection, mount)
         if mount.not_judged and not mount.boot:
             blocked = mount.not_judged[-1].finding("note")
-        states = {status.name: status for status in plugin_states(inspection, mount)}
+        states = {status.name: status for status in plugin_states(inspection, mount, with_races=True)}
         return _Look(frozenset(names), mount, states, rows, blocked)
 
     def _with_providers(self, names: Collection[str]) -> list[str]:
