@@ -50,16 +50,19 @@ class Rule:
 
 # Files.
 ALIAS_EXPANSION = Rule("alias-expansion", is_limit=True)
+BAD_CREDENTIALS_FILE = Rule("bad-credentials-file")
 BEYOND_DSHCONF = Rule("beyond-dshconf", is_limit=True)
 BLOCKED_LINK = Rule("blocked-link")
 CORRUPT_SESSION = Rule("corrupt-session")
 DAMAGED_STORE = Rule("damaged-store")
 EMPTY_PATCH_FILE = Rule("empty-patch-file", spares_entries=True)
+INVALID_JSON = Rule("invalid-json")
 LIST_ALREADY_ENDED = Rule("list-already-ended", spares_entries=True)
 MISSING_FILE = Rule("missing-file")
 NOT_A_PATCH_LIST = Rule("not-a-patch-list")
 PENDING_SETTINGS = Rule("pending-settings")
 UNREADABLE_FILE = Rule("unreadable-file")
+UNREADABLE_SETTINGS = Rule("unreadable-settings")
 WRONG_ENCODING = Rule("wrong-encoding")
 YAML_SYNTAX = Rule("yaml-syntax", spares_entries=True)
 

@@ -144,8 +144,8 @@ def _steps(found: Upgrade) -> Iterator[tuple[Message, list[Message]]]:
         yield sentence, steps.waivers
     elif steps.waivers:
         sentence = msg(
-            "With dsh {version}, waive the gate for those whose source shows no fault. No boot showed them to run; "
-            "{option} does:",
+            "First run this with {option}: these plugins show no fault in their source, but may still stop dsh. "
+            "No boot showed them to run. To waive the gate for them all the same, with dsh {version}:",
             version=version,
             option=LIVE,
         )

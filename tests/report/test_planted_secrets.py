@@ -81,6 +81,7 @@ RUNS = {
         (P, "--at", "before", "--dry-run"),
         (P, "--salvage", "--dry-run", "--patch", "broken.yml"),
     ],
+    "doctor": [(P, "--no-boot", "--patch", "broken.yml"), (P, "--no-boot", "--fix", "--dry-run")],
     "bisect": [("sdk-minimal", "--patch", "broken.yml")],
     "set": [(P, "local", "config.env.OTHER", "plntd-set-15", "--dry-run")],
     "unset": [(P, "web-search-deepseek", "config.apiKey", "--dry-run")],

@@ -188,6 +188,8 @@ def _as_inserted(row: Row) -> Mapping:
 DUPLICATE_ID = CheckRule("duplicate-id", Section.DUPLICATES, row_fixes=(_repeated_insert,))
 """Two rows have one id. From 0.2.1 the later one silently replaces the earlier; before, the boot stops.
 
+It is a note if a bundle only repeats one of dsh's own rows.
+
 Bad:
 ```yaml
 - insert:

@@ -127,6 +127,8 @@ The finding suggests the id, the missing `insert`, or the dsh version that still
 a package's own patch, it names the id under which the profile mounts the package. It is a note if the
 home patch or a bundle aims at a row of another shipped profile.
 
+It is a note, too, if the patch only disables a row of a bundle that is not loaded.
+
 Bad:
 ```yaml
 - id: tool-wbe

@@ -20,7 +20,7 @@ from dshconf.editing.plan import Plan, to_bytes, to_text
 from dshconf.editing.rows.shared_files import others_after
 from dshconf.editing.text.lines import line_span, newline_of
 from dshconf.editing.writes import Write, planned_bytes, private_file
-from dshconf.home import credentials, saved_settings
+from dshconf.home import credentials
 from dshconf.home.stack import Selection, Stack
 from dshconf.inspection import Inspection
 from dshconf.mount.damaged_state import damaged_files
@@ -41,12 +41,12 @@ def corrections(now: Examination, finding: Finding) -> Iterator[Treatment]:
     if not (finding.location and finding.location.file):
         return
     file, stack = Path(finding.location.file), now.inspection.stack
-    if finding.rule_id == credentials.RULE:
+    if finding.rule is rules.BAD_CREDENTIALS_FILE:
         yield from _of_credentials(now, finding, file)
         return
     own = {str(stack.profile.manifest_file), *(layer.name for layer in stack.layers if layer.kind in _OWN_LAYERS)}
     text = stack.texts.seen.get(str(file))
-    if text is None or not (str(file) in own or finding.rule_id == saved_settings.RULE):
+    if text is None or not (str(file) in own or finding.rule is rules.UNREADABLE_SETTINGS):
         return
     if mend := _correction(now, finding, text, finding.location.line or 1):
         what = msg("correct {file}: {change}", file=file.name, change=mend.what)
@@ -58,9 +58,9 @@ def _correction(now: Examination, finding: Finding, text: str, line: int) -> Men
     stack = now.inspection.stack
     if finding.rule is rules.YAML_SYNTAX:
         return likely_yaml(text, line, partial(_is_patch_list, stack))
-    if finding.rule_id == saved_settings.RULE:
+    if finding.rule is rules.UNREADABLE_SETTINGS:
         return likely_yaml(text, line, partial(_is_settings, stack))
-    if finding.rule_id == "invalid-json":
+    if finding.rule is rules.INVALID_JSON:
         return likely_manifest(text, line)
     if finding.rule is rules.BUNDLE_NOT_INSTALLED and finding.package and finding.suggestion:
         is_listed = any(layer.name == finding.suggestion for layer in stack.layers)

@@ -16,7 +16,6 @@ from dshconf.base.messages import Message, msg, plural
 from dshconf.editing.plan import Plan
 from dshconf.editing.writes import move_folder
 from dshconf.fs.copying import MODULES
-from dshconf.home import credentials
 from dshconf.home.stack import Selection, Stack
 from dshconf.inspection import Inspection
 from dshconf.mount.damaged_state import damaged_files
@@ -36,7 +35,7 @@ def move_aside(now: Examination, finding: Finding) -> Iterator[Treatment]:
     for path in _in_the_way(now, finding):
         target, home = _free_name(path, stack.selection.home), stack.selection.home
         what = msg("move {path} aside, to {target}", path=_short(path, home), target=_short(target, home))
-        if finding.rule_id == credentials.RULE:
+        if finding.rule is rules.BAD_CREDENTIALS_FILE:
             what = msg("{step}; you have to enter your keys again", step=what)
         yield Treatment("move-aside", what, finding, partial(_plan_move, path=path, target=target), None)
 
@@ -49,7 +48,7 @@ def _in_the_way(now: Examination, finding: Finding) -> Iterator[Path]:
             yield damage.file.parent
         elif damage.rule in (rules.DAMAGED_STORE, rules.BLOCKED_LINK):
             yield damage.file
-        elif damage.rule_id == credentials.RULE and finding.is_fatal and damage.mode == 0o600:
+        elif damage.rule is rules.BAD_CREDENTIALS_FILE and finding.is_fatal and damage.mode == 0o600:
             yield damage.file  # the keys have to be entered again, which is better than no dsh to enter them in
     # An error may blame an old copy of one of dsh's packages. A warning lies in the copy if no package asks for it.
     stack, places = now.inspection.stack, [finding.location]
