@@ -17,7 +17,6 @@ from dshconf.composition.patches import inserted_rows
 from dshconf.composition.rows import Row
 from dshconf.composition.trace import Inserted, Patch, Replaced, Skipped
 from dshconf.home.profiles import REMOVED_KEY
-from dshconf.plugins.installed_packages import peek_bundle
 from dshconf.runtime import semver
 from dshconf.runtime.roles import RENAMED_PLUGINS
 from dshconf.runtime.shipped_data import ShippedRow, shipped_rows
@@ -198,6 +197,8 @@ class SkipExplainer:
         """Read the bundles that dsh skips, and those that were taken off the list."""
         if not self.inputs:
             return []
+        from dshconf.plugins.installed_packages import peek_bundle
+
         stack = self.inputs.stack
         status = {layer.name: layer.status for layer in self.composition.layers if layer.bundle}
         names = [name for name in status if status[name] == "skipped"]

@@ -139,7 +139,7 @@ def test_the_endpoint_that_a_whole_config_gives_is_the_one_dsh_calls(box, model)
 
 def test_a_misspelt_restriction_has_a_next_step(box):
     box.write(PATCH, "- id: tool-bsh\n  disabled: true\n")
-    assert "`dshconf check`" in box.dshconf("launch", "web", "--recover", "--dry-run", status=0).stderr
+    assert "`dshconf check web`" in box.dshconf("launch", "web", "--recover", "--dry-run", status=0).stderr
 
 
 @pytest.mark.sample(2)
