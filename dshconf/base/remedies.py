@@ -7,9 +7,10 @@ The commands in a finding's hint that would cure it are its remedies, so the wor
 from __future__ import annotations
 
 from collections.abc import Iterable
+from itertools import takewhile
 from typing import NamedTuple, TypeAlias, TypeGuard
 
-from dshconf.base.messages import Message, msg
+from dshconf.base.messages import Message, listing, msg
 
 
 class Option(NamedTuple):
@@ -74,6 +75,7 @@ Remedy: TypeAlias = Command | DshCommand
 # The commands that can cure a finding. The others only look, boot, or act on more than the finding.
 _CURES = ("set", "unset", "enable", "disable", "bundle", "preset", "mcp", "migrate", "catalog")
 
+_QUOTED = "`{command}`"
 EVERY_PROFILE = ""  # as the profile of a command that takes all of them if none is named
 KEY, VALUE = Blank("KEY"), Blank("VALUE")
 _FIX, _UNSAFE = Option("fix"), Option("unsafe-fixes")
@@ -116,11 +118,36 @@ def no_remedy(hint: Message) -> Message:
 
 
 def in_backquotes(command: Command | DshCommand) -> Message:
-    return Message("`{command}`", {"command": command})
+    return Message(_QUOTED, {"command": command})
 
 
 def dsh_plugin(profile: str, *arguments: str) -> DshCommand:
     return DshCommand(("plugin", "--profile", profile, *arguments))
+
+
+def in_the_app(message: Message, profile: str) -> Message:
+    """Replace each sentence that suggests `dsh plugin` for a profile which only a desktop app may change."""
+    arguments = {}
+    for name, value in message.arguments.items():
+        command = value.arguments["command"] if isinstance(value, Message) and value.template == _QUOTED else value
+        if isinstance(command, DshCommand) and command.arguments[:3] == dsh_plugin(profile).arguments:
+            return _step_in_the_app(*command.arguments[3:])
+        arguments[name] = in_the_app(value, profile) if isinstance(value, Message) else value
+    return type(message)(message.template, arguments, message.plural)
+
+
+def _step_in_the_app(verb: str, *words: str) -> Message:
+    names = takewhile(lambda word: not word.startswith("-"), words)
+    plugins = listing(names)
+    if verb == "remove":
+        return msg("uninstall {plugins} in the desktop app", plugins=plugins)
+    if verb == "allow-version":
+        return msg("accept the risk of {plugins} in the desktop app, if it offers that", plugins=plugins)
+    if verb == "update":
+        return msg("update {plugins} in the desktop app", plugins=plugins)
+    if plugins:
+        return msg("install {plugins} in the desktop app", plugins=plugins)
+    return msg("install the profile's plugins again in the desktop app")
 
 
 def add_one_of(options: Iterable[Option]) -> Message:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from dshconf.base.errors import DshconfError
 from dshconf.base.findings import Related
-from dshconf.base.messages import Message, msg
+from dshconf.base.messages import Message, either, msg
 from dshconf.base.remedies import in_backquotes
 from dshconf.home.profiles import profile_names
 from dshconf.home.releases import dsh_add
@@ -50,8 +50,6 @@ def _in_profile(other: Mount, name: str, own: Inspection) -> tuple[Related, Mess
         wanted = value_at(profile.manifest, "dependencies", package or "")
         if package and isinstance(wanted, str) and not wanted.startswith(("link:.", "file:.", "workspace:")):
             command = dsh_add(own.stack.profile, wanted if ":" in wanted else f"{package}@{wanted}")
-            hint = msg(
-                "{choose}, or install that plugin here too: {command}", choose=hint, command=in_backquotes(command)
-            )
+            hint = either([hint, msg("install that plugin here too: {command}", command=in_backquotes(command))])
         return Related(mounted.row.origin, message), hint
     return None

@@ -93,6 +93,8 @@ _EDITS = {
     "default-preset": msg("The preset is the default one."),
     "new-preset": msg("How to make the new preset the default."),
     "other-tools": msg("More tools come or go than the one that was named."),
+    "mcp-off": msg("Another file of the client keeps the server off, or cannot be read."),
+    "shared-path": msg("A path in a copied profile still leads into its source."),
     "mcp-name": msg("The server's name was changed to one that dsh allows."),
     "ignored-field": msg("dsh has nothing like a field of the imported server."),
     "mcp-placeholder": msg("dsh cannot fill in a placeholder of the imported server."),

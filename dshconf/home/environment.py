@@ -12,7 +12,7 @@ from dshconf.fs.machine import Variables
 from dshconf.runtime.behaviours import ENDPOINT_NAMES, Behaviour
 from dshconf.runtime.files import Texts, is_file
 from dshconf.syntax import limits
-from dshconf.syntax.document import UnreadableError, looks_like_utf16
+from dshconf.syntax.document import UnreadableError, looks_like_utf16, zero_bytes_error
 
 if TYPE_CHECKING:
     from dshconf.syntax.dotenv import Assignment
@@ -116,7 +116,9 @@ def _is_allowed(name: str, allowed: frozenset[str]) -> bool:
 
 def _misread(file: Path, text: str, assignments: Mapping[str, Assignment]) -> Finding | None:
     hint, line = msg("save it as UTF-8 without a BOM"), 1
-    if looks_like_utf16(text):
+    if zeroed := zero_bytes_error(text):
+        message, hint = zeroed.cause, zeroed.hint
+    elif looks_like_utf16(text):
         message = msg("this .env is saved as UTF-16, so dsh sees none of its variables")
     elif "\r" in text.rstrip() and "\n" not in text:
         message = msg("this .env ends its lines with CR alone, so dsh reads it as one line")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 
-from dshconf.base.messages import Message, msg
+from dshconf.base.messages import Message, joined, msg
 from dshconf.base.remedies import Command, DshCommand, dsh_plugin
 from dshconf.home.profiles import PNPM_SETTINGS, ProfileFolder
 from dshconf.runtime.installation import Runtime
@@ -55,4 +55,4 @@ def release_step(profile: ProfileFolder, runtime: Runtime, package: str) -> Mess
         return step
     else:
         command = dsh_plugin(profile.name, "update", package)
-    return msg("{step}, as with `{command}`", step=step, command=command)
+    return joined([step, msg("as with `{command}`", command=command)])

@@ -14,7 +14,7 @@ from dshconf.base.messages import EMPTY, Message, msg
 from dshconf.base.patterns import lazy_pattern
 from dshconf.home.stack import Stack
 from dshconf.runtime.files import list_dir, read_bytes
-from dshconf.syntax.document import UnreadableError, looks_like_utf16, utf16_error
+from dshconf.syntax.document import UnreadableError, looks_like_utf16, utf16_error, zero_bytes_error
 from dshconf.syntax.values import Mapping, as_text
 
 SKILL_FILE = "SKILL.md"
@@ -104,7 +104,7 @@ def _front_matter(file: Path, stack: Stack) -> tuple[Mapping, dict[str, int]]:
     """Return the fields and their lines."""
     text = stack.texts.read(file)
     if looks_like_utf16(text):
-        raise utf16_error()
+        raise zero_bytes_error(text) or utf16_error()
     if "\0" in text[:8192] or ("\ufffd" in text and text.encode() != read_bytes(file)):
         line = text.count("\n", 0, max(text.find("\ufffd"), text.find("\0"))) + 1
         raise UnreadableError("", msg("it is not UTF-8 text"), msg("save it as UTF-8"), line)

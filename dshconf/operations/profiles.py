@@ -110,12 +110,13 @@ def _listing(inspection: Inspection, name: str, directory: Path) -> Listing:
 @operation
 def new(session: Session, name: str, source: str, *, dry_run: bool = False) -> Created:
     """Create a profile from a template, or as a copy of another one."""
-    from dshconf.editing.profiles.new_profile import create_profile, plan_new
+    from dshconf.editing.profiles.new_profile import create_profile, paths_to_source, plan_new
 
     planned = plan_new(session.selection(name), source, session.tell)
     if not dry_run:
         stack = session.register(create_profile(planned, session.tell)).stack
         session.note(*(replace(problem, severity="warning") for problem in (*stack.fatal, *stack.skipped)))
+        session.note(*paths_to_source(planned))
     if planned.selection.runtime.is_apps_alone(source):
         message = msg(
             'rows such as "product-analytics" run only under the name desktop, so the copy behaves as web does'

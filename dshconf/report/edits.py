@@ -23,7 +23,7 @@ from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span, Style, aside, joint, shorten, titled
 from dshconf.review.comparison.effects import Effect, ToolChange
 from dshconf.secrets.masking import replace_spans
-from dshconf.syntax.document import decode, looks_like_utf16, split_lines
+from dshconf.syntax.document import decode, looks_like_utf16, split_lines, zero_bytes_error
 
 _STYLES: dict[str, Style] = {"+": "green", "-": "red", "@": "cyan"}
 _MOST_LINES = 60
@@ -109,7 +109,7 @@ def _text_diff(write: Write, show: Presenter) -> list[str]:
 
 def _lines(data: bytes | None, show: Presenter) -> list[str]:
     text = decode(data or b"")
-    if looks_like_utf16(text):
+    if looks_like_utf16(text) and not zero_bytes_error(text):
         return [show.words(msg("(text saved as UTF-16)"))]
     if "\0" in text:
         return [show.words(msg("({size:,} bytes that are not text)", size=len(data or b"")))]

@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from dshconf.base.errors import DshconfError
 from dshconf.base.findings import Finding, Location, Related
 from dshconf.base.language import is_english
 from dshconf.base.messages import Message, msg
+from dshconf.base.remedies import DshCommand, in_the_app
 from dshconf.operations.session import Session
 from dshconf.report import shown
 from dshconf.report.terminal import shorten
 from dshconf.report.wording import Wording
+from dshconf.runtime.desktop_apps import DESKTOP_PROFILE
 from dshconf.runtime.files import is_packed_name
 from dshconf.secrets.masking import MASK, replace_spans
 from dshconf.syntax.document import looks_like_utf16, split_lines
@@ -58,6 +62,10 @@ class Presenter:
         return self._worded(message).render()
 
     def _worded(self, message: Message) -> Message:
+        if any(isinstance(value, DshCommand) and DESKTOP_PROFILE in value.arguments for value in message.values()):
+            with contextlib.suppress(DshconfError):
+                if self.session.runtime(DESKTOP_PROFILE).behaviour.reserves_desktop:
+                    message = in_the_app(message, DESKTOP_PROFILE)
         return self.wording.worded(message, self.session.profile_name, self._argument)
 
     def text(self, text: str | Message) -> str:

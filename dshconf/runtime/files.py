@@ -16,7 +16,7 @@ from dshconf.base.messages import msg
 from dshconf.fs.folders import resolved
 from dshconf.runtime.archives.paths import PackedPath
 from dshconf.syntax import limits
-from dshconf.syntax.document import UnreadableError, decode, looks_like_utf16
+from dshconf.syntax.document import UnreadableError, decode, looks_like_utf16, zero_bytes_error
 from dshconf.syntax.json_text import json_lines, read_json
 from dshconf.syntax.values import KeyPath, Mapping
 
@@ -115,6 +115,8 @@ def read_text(file: File) -> str:
 def read_utf8(file: File) -> str:
     """Read a file that was given to dshconf itself, without its BOM. Raises UnreadableError unless it is UTF-8."""
     data = read_bytes(file)
+    if zeroed := zero_bytes_error(decode(data[:400])):
+        raise zeroed
     if looks_like_utf16(decode(data[:400])):
         hint = msg("save it as UTF-8 (Windows PowerShell's `>` writes UTF-16)")
         raise UnreadableError("wrong-encoding", msg("this file is saved as UTF-16, not as UTF-8"), hint, 1)

@@ -9,7 +9,7 @@ from dshconf.base.frozen import frozen
 from dshconf.base.messages import Message, msg
 from dshconf.syntax import limits
 from dshconf.syntax.complaints import in_words
-from dshconf.syntax.document import UnreadableError, looks_like_utf16, split_lines, utf16_error
+from dshconf.syntax.document import UnreadableError, looks_like_utf16, split_lines, utf16_error, zero_bytes_error
 
 _FULL_WIDTH = {"：": ":", "，": ",", "－": "-", "—": "-", "–": "-", "】": "]", "｝": "}"}
 _ODD_SPACES = {"\u3000": msg("a full-width space (U+3000)"), "\xa0": msg("a no-break space (U+00A0)")}
@@ -50,7 +50,7 @@ class _Complaint:
 def explain(text: str, error: UnreadableError, mask: str = "") -> UnreadableError:
     """Put a parser's error into plain words. A `mask` stands in for all that they would quote of the text."""
     if looks_like_utf16(text):
-        return utf16_error()
+        return zero_bytes_error(text) or utf16_error()
     lines = split_lines(text)
     last = max((number for number, line in enumerate(lines, 1) if line.strip()), default=1)
     complaint = _Complaint(lines, error.complaint, min(error.line or 1, last), error.column, mask)

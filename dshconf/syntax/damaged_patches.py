@@ -11,7 +11,15 @@ from dshconf.base.frozen import frozen
 from dshconf.base.messages import msg
 from dshconf.syntax import limits
 from dshconf.syntax.boundaries import DASH, find_entries
-from dshconf.syntax.document import Document, LineTable, UnreadableError, looks_like_utf16, split_lines, utf16_error
+from dshconf.syntax.document import (
+    Document,
+    LineTable,
+    UnreadableError,
+    looks_like_utf16,
+    split_lines,
+    utf16_error,
+    zero_bytes_error,
+)
 from dshconf.syntax.jsyaml import QuickJsReader
 from dshconf.syntax.reader import read_yaml
 from dshconf.syntax.values import Value, expansion_fault
@@ -33,7 +41,7 @@ def read_entries(text: str, second_opinion: QuickJsReader | None) -> tuple[Docum
     """Return every entry that parses, as one document with the file's own line numbers, and the rest as damage."""
     lines = split_lines(text)
     if looks_like_utf16(text):
-        return Document([], {}, text), [UnreadableLines(1, len(lines), utf16_error())]
+        return Document([], {}, text), [UnreadableLines(1, len(lines), zero_bytes_error(text) or utf16_error())]
     entries: list[Value] = []
     table: LineTable = {id(entries): {}}
     damage: list[UnreadableLines] = []

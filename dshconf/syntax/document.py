@@ -78,6 +78,15 @@ def parser_error(complaint: str, line: int | None, column: int) -> UnreadableErr
     return error
 
 
+def zero_bytes_error(text: str) -> UnreadableError | None:
+    """Tell a file that a crash has filled with zeros from one in UTF-16, which never has so many in a row."""
+    start = text[:200]
+    if "\0" * 8 not in start and set(start) != {"\0"}:
+        return None
+    cause = msg("this file is filled with zero bytes, as after a crash or a power cut")
+    return UnreadableError("wrong-encoding", cause, msg("put back an earlier copy, or write it again"), 1)
+
+
 def utf16_error() -> UnreadableError:
     hint = msg("save it as UTF-8 (Windows PowerShell's `>` writes UTF-16)")
     return UnreadableError("wrong-encoding", msg("this file is saved as UTF-16, and dsh reads only UTF-8"), hint, 1)

@@ -9,7 +9,7 @@ from typing import NamedTuple, NoReturn
 
 from dshconf.base.messages import Message, msg
 from dshconf.syntax import limits
-from dshconf.syntax.document import UnreadableError, looks_like_utf16, too_many_values, utf16_error
+from dshconf.syntax.document import UnreadableError, looks_like_utf16, too_many_values, utf16_error, zero_bytes_error
 from dshconf.syntax.values import KeyPath, Value, number
 
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[{}\[\],:]|[^\s{}\[\],:"]+')
@@ -29,7 +29,7 @@ def read_json(text: str, name: str = "") -> Value:
         cause = msg("{file} starts with a BOM (byte order mark), which dsh cannot read in JSON", file=_this(name))
         raise UnreadableError("manifest-bom", cause, msg('save it as "UTF-8" rather than "UTF-8 with BOM"'), 1)
     if looks_like_utf16(text):
-        raise utf16_error()
+        raise zero_bytes_error(text) or utf16_error()
 
     def no_constants(word: str) -> NoReturn:
         raise json.JSONDecodeError(word, text, text.find(word))

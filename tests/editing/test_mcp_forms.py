@@ -276,3 +276,21 @@ def test_a_variable_that_is_null_is_not_given(box):
     servers, warnings = imported(box, file)
     assert servers == {"a": local("node", env={"B": "1"})}
     assert "env.A" in warnings
+
+
+@pytest.mark.parametrize(
+    ("listed", "other", "settings"),
+    [
+        ("cwd/.gemini/settings.json", "me/.gemini/mcp-server-enablement.json", {"wiki": {"enabled": False}}),
+        ("cwd/.gemini/settings.json", "me/.gemini/settings.json", {"mcp": {"excluded": ["Wiki"]}}),
+        ("cwd/.mcp.json", "cwd/.claude/settings.local.json", {"disabledMcpjsonServers": ["Wiki"]}),
+        ("cwd/.mcp.json", "me/.claude.json", None),
+        ("cwd/.mcp.json", "me/settings.json", "{ broken"),
+    ],
+)
+def test_a_server_that_another_file_of_its_client_switches_off_stays_off(box, listed, other, settings):
+    box.write(other, settings or {"projects": {str(box.cwd): {"disabledMcpServers": ["Wiki"]}}})
+    file = box.write(listed, {"mcpServers": {"Wiki": local("node"), "docs": local("node")}})
+    servers, _ = imported(box, file, GEMINI_CLI_HOME=str(box.root / "me"), CLAUDE_CONFIG_DIR=str(box.root / "me"))
+    assert servers["Wiki"].get("off") is True
+    assert servers["docs"].get("off", False) is (settings == "{ broken")

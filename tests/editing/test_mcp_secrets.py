@@ -126,6 +126,18 @@ def test_a_secret_stays_while_any_profile_reads_it(box):
     assert not (box.home / ".env").exists()
 
 
+@pytest.mark.parametrize("place", ["cwd/more.yml", "home/overlays/more.yaml", "far/more.yml"])
+def test_a_secret_stays_while_an_overlay_that_was_not_given_reads_it(box, place):
+    add(box, "sdk", SECRET)
+    overlay = box.write(place, (box.home / "profiles/sdk/cordis.patch.yml").read_bytes())
+    if place.startswith("far"):
+        box.dshconf("disable", "headless", "session-title-llm", "--layer", overlay, status=0)
+    assert overlay.name in box.dshconf("mcp", "remove", "sdk", "a", status=0).stderr
+    assert SECRET in (box.home / ".env").read_text()
+    box.dshconf("mcp", "remove", "sdk", "a", "--layer", overlay, status=0)
+    assert not (box.home / ".env").exists()
+
+
 def test_another_secret_does_not_pass_for_the_same_server(box):
     add(box, "sdk", SECRET)
     assert "nothing to change" in add(box, "sdk", SECRET).stdout

@@ -175,3 +175,19 @@ def test_adding_to_a_shipped_profile_creates_it_and_shows_the_effect(box):
 def test_bundle_refuses(box, words, said):
     assert said in box.dshconf("bundle", *words.split(), status=2).stderr
     assert not box.files()
+
+
+def test_a_copy_names_each_line_that_still_leads_into_its_source(box):
+    folder = box.home / "profiles/sdk"
+    lines = [
+        "- insert:",
+        "  - id: notes",
+        f"    name: {folder}/notes.mjs",
+        "    config:",
+        f"      file: {folder}/notes.db",
+    ]
+    lines += ["      log: !!js dshHomePath('profiles', 'sdk', 'log')", f"      other: {folder}-minimal/notes.db"]
+    box.patch("sdk", "\n".join(lines) + "\n")
+    said = box.dshconf("new", "copy", "--from", "sdk", status=0).stderr
+    assert said.count("still leads into") == 2
+    assert [number for number in range(1, 8) if f"cordis.patch.yml:{number}" in said] == [5, 6]

@@ -16,6 +16,7 @@ from dshconf.base.findings import Finding, Location
 from dshconf.base.frozen import frozen
 from dshconf.base.messages import msg
 from dshconf.editing.mcp.clients import CLIENTS, REGISTRY, Client, ClientServer, client_of, project_of
+from dshconf.editing.mcp.outer_switches import switches_off, with_outer_switches
 from dshconf.editing.mcp.registry import is_registry_entry, registry_fields, registry_name
 from dshconf.fs.machine import Machine
 from dshconf.runtime.files import read_utf8
@@ -92,7 +93,8 @@ def read_servers(file: Path, machine: Machine, client: str | None = None) -> Ser
     if len(servers) > limits.MCP_SERVERS:
         message = msg("this file lists more than dshconf's limit of {limit} servers", limit=limits.MCP_SERVERS)
         raise refusal("beyond-dshconf", message, msg("import them in parts"), document.place())
-    return ServerList(servers, list(_repeated_keys(document)))
+    servers, notices = with_outer_switches(servers, machine)
+    return ServerList(servers, [*_repeated_keys(document), *notices])
 
 
 def _read_json(file: Path, text: str) -> _Document:
@@ -199,12 +201,7 @@ def _inputs(top: Mapping) -> Mapping:
 
 def _with_switches(server: ClientServer, top: Mapping) -> ClientServer:
     """Apply the lists with which Gemini CLI, Claude Code and OpenCode turn off a server or its tools."""
-    name, allowed = server.name, value_at(top, "mcp", "allowed")
-    is_off = isinstance(allowed, list) and name not in allowed
-    for path in (("mcp", "excluded"), ("disabledMcpServers",), ("disabledMcpjsonServers",)):
-        names = value_at(top, *path)
-        if isinstance(names, list) and name in names:
-            is_off = True
+    name, is_off = server.name, switches_off(top, server.name)
     hides_all, tool_filter = False, None
     for key in ("tools", "permission") if server.client is CLIENTS["opencode"] else ():
         for pattern, setting in children(top.get(key)):

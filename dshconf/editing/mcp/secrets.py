@@ -25,7 +25,8 @@ from dshconf.editing.writes import Write, current_bytes, private_file
 from dshconf.home.profiles import PATCH_FILE, profile_names
 from dshconf.inspection import Inspection
 from dshconf.mount.unset_variables import STORED_SECRET
-from dshconf.syntax.document import UnreadableError, looks_like_utf16
+from dshconf.runtime.files import read_text
+from dshconf.syntax.document import UnreadableError, looks_like_utf16, zero_bytes_error
 from dshconf.syntax.dotenv import read_dotenv
 from dshconf.syntax.values import KeyPath
 
@@ -98,6 +99,27 @@ def names_in_patches(inspection: Inspection) -> set[str]:
     return names
 
 
+def read_by_overlays(inspection: Inspection, names: Collection[str], written: Collection[Path]) -> dict[str, Path]:
+    """Return those variables that an overlay reads, each with such a file. The `written` files do not count.
+
+    Nothing lists the overlays of a home. These are the ones that dshconf has edited, and those in the usual folders.
+    """
+    selection = inspection.stack.selection
+    files = {*selection.home.glob("*"), *selection.home.glob("*/*"), *selection.home.glob("profiles/*/*")}
+    files.update(selection.runtime.machine.cwd.glob("*"))
+    files = {file for file in files if file.suffix in (".yml", ".yaml") and file.name != "cordis.yml"}
+    for profile in profile_names(selection.home, selection.runtime):
+        with contextlib.suppress(DshconfError, OSError):
+            records = History.of(replace(selection, profile=profile)).records()
+            files.update(file for record in records for file in record.files)
+    skipped = {os.path.realpath(file) for file in (*written, env_file(inspection))}
+    readers: dict[str, Path] = {}
+    for file in sorted(file for file in files if os.path.realpath(file) not in skipped):
+        with contextlib.suppress(UnreadableError):
+            readers |= dict.fromkeys(own_names(read_text(file).replace("\0", "")).intersection(names), file)
+    return readers
+
+
 def former_secrets(inspection: Inspection) -> dict[str, str]:
     """Return the secrets that the history of any profile saw go.
 
@@ -136,6 +158,8 @@ def write_adding(file: Path, values: Mapping[str, str]) -> Write:
     newline = newline_of(old) if "\n" in old else "\n"
     new = old + newline if old and not old.endswith("\n") else old
     new += "".join(f"{name}='{value}'{newline}" for name, value in values.items())
+    if zeroed := zero_bytes_error(old):
+        raise refusal(zeroed.rule_id, zeroed.cause, zeroed.hint, Location(None, str(file), 1))
     if looks_like_utf16(old):
         message = msg("this .env is saved as UTF-16, so dsh could not read a secret from it")
         raise refusal("wrong-encoding", message, msg("save it as UTF-8 without a BOM"), Location(None, str(file), 1))

@@ -23,6 +23,7 @@ from dshconf.editing.mcp.secrets import (
     former_secrets,
     names_in_patches,
     own_names,
+    read_by_overlays,
     write_adding,
     write_removing,
 )
@@ -114,6 +115,11 @@ def plan_server_removal(target: EditedFile, name: str, *, force: bool = False) -
         raise refusal("unknown-row", msg('this profile has no MCP server "{name}"', name=name), hint)
     plan = replace(plan_removal(target, row, force=force), summary=f"mcp remove {name}")
     unread = names_in_patches(plan.before) - names_in_patches(plan.after)
+    readers = read_by_overlays(plan.before, unread, [write.file for write in plan.writes]) if unread else {}
+    for variable, file in sorted(readers.items()):
+        message = msg("{name} stays in the home's .env, since {file} reads it", name=variable, file=file)
+        plan = replace(plan, notices=(*plan.notices, notice("secret-stored", message)))
+        unread.remove(variable)
     if unread and (write := write_removing(env_file(plan.before), sorted(unread))):
         return _with_writes(plan, (*plan.writes, write))
     return plan

@@ -15,7 +15,7 @@ from dshconf.base import rules
 from dshconf.base.errors import DshconfError, refusal
 from dshconf.base.findings import Finding, Location, advice, did_you_mean, notice, with_further_step
 from dshconf.base.frozen import frozen
-from dshconf.base.messages import listing, msg
+from dshconf.base.messages import joined, listing, msg
 from dshconf.base.remedies import FORCE, Blank, Command, Option, dsh_plugin
 from dshconf.editing.plan import Plan, foresee, inspect_with, to_bytes, to_text
 from dshconf.editing.profiles.companion import installing, manifest_before, uninstalling
@@ -258,6 +258,7 @@ def _remarks(edit: BundleEdit, before: Inspection, after: Inspection) -> Iterato
         and _is_installed(edit.name, profile, after.stack.runtime)
     ):
         command = dsh_plugin(profile.name, "remove", edit.name)
-        yield advice("still-installed", msg("the package stays installed; `{command}` uninstalls it", command=command))
+        step = msg("`{command}` uninstalls it", command=command)
+        yield advice("still-installed", joined([msg("the package stays installed"), step], "; "))
     known = dump_warnings(before.composition, before.rows)
     yield from new_findings(known, dump_warnings(after.composition, after.rows))

@@ -7,13 +7,13 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from dshconf.base.errors import refusal
-from dshconf.base.findings import Location, Tell
+from dshconf.base.findings import Finding, Location, Tell
 from dshconf.base.frozen import frozen
 from dshconf.base.messages import msg
 from dshconf.composition.patches import as_path, inserted_rows
@@ -34,7 +34,7 @@ from dshconf.fs.privacy import no_more_open
 from dshconf.home.profiles import BUNDLES_KEY, DEPENDENCY_SECTIONS, PATCH_FILE, ProfileFolder, check_name, profile_names
 from dshconf.home.stack import Selection
 from dshconf.inspection import Inspection
-from dshconf.syntax.document import UnreadableError, decode
+from dshconf.syntax.document import UnreadableError, decode, split_lines
 from dshconf.syntax.reader import read_yaml
 from dshconf.syntax.values import Value, children, same, value_at
 
@@ -95,6 +95,25 @@ def create_profile(new: NewProfile, tell: Tell | None = None) -> Inspection:
     finally:
         remove_tree(folder.parent)
     return Inspection.load(new.selection)
+
+
+def paths_to_source(new: NewProfile) -> Iterator[Finding]:
+    """Name each line of the copy's patch that still leads into the source.
+
+    Such a path is not rewritten, since it may be one that a plugin is to keep the agent away from.
+    """
+    file, source = new.directory / PATCH_FILE, profile_dir(replace(new.selection, profile=new.source))
+    between = r"""(?:[/\\]+|["'], *["'])"""  # as in a path, or in the arguments of `join`
+    places = (("profiles", new.source), ("..", new.source), resolved(source).parts[1:])
+    spellings = "|".join(between.join(map(re.escape, parts)) for parts in places)
+    pattern = re.compile(rf"(?:{spellings})(?![\w.-])", re.IGNORECASE if os.name == "nt" else 0)
+    for number, line in enumerate(split_lines(decode(current_bytes(file) or b"")), 1):
+        if pattern.search(line) and not line.lstrip().startswith("#"):
+            message = msg(
+                'this path still leads into "{profile}", so both profiles use the same files', profile=new.source
+            )
+            hint = msg("unless you mean that, point it into {folder} before you start the copy", folder=new.directory)
+            yield Finding("shared-path", "warning", message, hint, Location(None, str(file), number))
 
 
 def _check_free(selection: Selection) -> None:

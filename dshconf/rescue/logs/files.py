@@ -149,7 +149,10 @@ def _in_file(start: LoggedStart, at: int, file: str, rule: str, message: Message
 def _bad_yaml(start: LoggedStart, at: int, file: str, complaint: str) -> tuple[str, Message, Message]:
     """Put the lines that the parser quotes back in their places, so that they are explained as the file would be."""
     if complaint.startswith("null byte"):
-        message = msg("{file} is probably saved as UTF-16, and dsh reads only UTF-8", file=file)
+        message = msg(
+            "{file} is probably saved as UTF-16, and dsh reads only UTF-8; or a crash filled it with zero bytes",
+            file=file,
+        )
         return rules.WRONG_ENCODING.id, message, utf16_error().hint
     position = _POSITION.search(complaint)
     if not position:

@@ -22,6 +22,7 @@ class Carried:
     lifted: tuple[Widening, ...] = ()  # restrictions that stop dsh, and so are not kept
     widenings: tuple[Widening, ...] = ()  # what could not be carried, which the user must agree to
     variables: tuple[str, ...] = ()  # that the patches read
+    unconfigured: tuple[tuple[str, str], ...] = ()  # the rows that run without a part of their config, and those keys
 
     @property
     def layer(self) -> Layer:
@@ -39,4 +40,10 @@ class Carried:
             assert each.row
             message = msg('row "{row}" is on in this boot, because dsh does not work without it', row=each.row.label)
             notices.append(Finding("restriction-lifted", "warning", message, location=each.location))
+        for row, keys in self.unconfigured:
+            message = msg('row "{row}" runs in this boot without what you set for {keys}', row=row, keys=keys)
+            hint = msg(
+                "if that restricts the plugin, restate it in a file and give that with {option}", option=Option("patch")
+            )
+            notices.append(Finding("left-out", "warning", message, hint))
         return notices

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from copy import deepcopy
 
 from dshconf.composition.layers import Layer, generated
@@ -15,8 +15,9 @@ from dshconf.rescue.partial.carried import LAYER_NAME, Carried
 from dshconf.rescue.partial.narrowings import Narrowing, RowChange, narrowing_for
 from dshconf.review.comparison.allowance import Allowance
 from dshconf.review.comparison.compare import compare
+from dshconf.review.comparison.running_rows import runs_code
 from dshconf.review.comparison.widening import RowKey, Widening, key_of
-from dshconf.syntax.values import ABSENT, Mapping, Value, is_mapping, value_at
+from dshconf.syntax.values import ABSENT, Mapping, Value, children, is_mapping, same, value_at
 
 _ROUNDS = 3  # a carried preset brings rows of its own, which may need carrying in turn
 
@@ -64,7 +65,24 @@ def carry(
     left = {_identity(each) for each in unmet}
     prevented = tuple(each for key, each in seen.items() if key not in left)
     lifted = tuple(each for each in unmet if each not in widenings)
-    return Carried(patches, prevented, lifted, widenings, tuple(variables))
+    return Carried(patches, prevented, lifted, widenings, tuple(variables), tuple(_unconfigured(allowance, now)))
+
+
+def _unconfigured(allowance: Allowance, now: Inspection) -> Iterator[tuple[str, str]]:
+    """Find the third-party plugins that run without some of the user's keys. Any of those may be a restriction."""
+    for row, mounted in now.mount.rows.items():
+        was = allowance.twin(row)
+        if not (was and mounted.may_run and runs_code(mounted)) or children_path(row.data):
+            continue
+        keys = [
+            str(key)
+            for key, value in children(was.row.data.get("config"))
+            if not same(value, value_at(row.data, "config", key))
+            and not same(value_at(was.config, key), value_at(mounted.config, key))
+            and allowance.is_own(was.origin_of(key))
+        ]
+        if keys:
+            yield row.label, ", ".join(keys)
 
 
 def switched_off_code(

@@ -15,7 +15,7 @@ from dshconf.fs.folders import resolved
 from dshconf.runtime.behaviours import COMING_PROFILES, NEWEST
 from dshconf.runtime.files import exists, is_file, read_bytes
 from dshconf.syntax import libyaml
-from dshconf.syntax.document import UnreadableError, decode, looks_like_utf16
+from dshconf.syntax.document import UnreadableError, decode, looks_like_utf16, zero_bytes_error
 from dshconf.syntax.values import Mapping, expansion_fault
 from dshconf.syntax.writer import to_yaml
 
@@ -64,6 +64,8 @@ def read_snapshot(file: Path) -> Mapping:
 
 
 def parse_snapshot(text: str, file: str) -> Mapping:
+    if zeroed := zero_bytes_error(text):
+        raise damaged(file, zeroed.cause, 1, zeroed.hint)
     if looks_like_utf16(text):
         hint = msg("write it with -o; PowerShell's `>` changes the encoding")
         raise damaged(file, msg("it is saved as UTF-16"), 1, hint)
