@@ -58,7 +58,7 @@ def _offer(found: Examined, show: Presenter) -> list[Line]:
     if found.offer is None:
         return []
     profile, note = found.offer
-    return [[label("note"), ": ", about(profile, show).hint(joined([note.message, note.hint], "; "))]]
+    return [[label("note"), joint(": "), about(profile, show).hint(joined([note.message, note.hint], "; "))]]
 
 
 def _verdicts(examinations: list[Examination], show: Presenter) -> list[Line]:
