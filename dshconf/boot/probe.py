@@ -130,7 +130,7 @@ def probe(
     status = None if observation and observation.outcome == "hung" else ended.status
     if observation and observation.outcome == "ready" and _FATAL.search(ended.stderr):
         observation, status = replace(observation, outcome="failed"), status or 1
-    denials = (*(_outwards(denial, replica) for denial in denials), *_files_not_copied(observation))
+    denials = (*(_outwards(denial, replica) for denial in denials), *_files_not_copied(observation, stack))
     boot = Boot(observation, status, replica.outwards(ended.stderr), ended.seconds, (), denials, stack.selection.sealed)
     notices = [seal_notice, *replica.notices, *_notices(runtime, avoided, boot)]
     if no_browser and boot.started:
@@ -173,12 +173,17 @@ def _outwards(denial: Denial, replica: Replica) -> Denial:
     return denial._replace(target=replica.outwards(denial.target), frames=frames)
 
 
-def _files_not_copied(observation: Observation | None) -> list[Denial]:
-    """List the files that a row failed to find, and that do exist: it computed their paths, so the copy lacks them."""
-    denials = []
+def _files_not_copied(observation: Observation | None, stack: Stack) -> list[Denial]:
+    """List the files that a row failed to find, and that do exist: it computed their paths, so the copy lacks them.
+
+    A file of a bundle's folder does not count. The copy lacks it since the package would not publish it.
+    """
+    denials, drafts = [], [folder.resolve() for folder in stack.selection.bundle_folders]
     for row in observation.rows if observation else ():
         found = _NO_SUCH_FILE.search(row.error or "")
-        if found and os.path.isabs(found[1]) and os.path.exists(found[1]):
+        if not (found and os.path.isabs(found[1]) and os.path.exists(found[1])):
+            continue
+        if not any(map(Path(found[1]).resolve().is_relative_to, drafts)):
             denials.append(Denial("not-copied", found[1], row.mark, 0))
     return denials
 

@@ -15,6 +15,7 @@ from dshconf.fs.machine import Machine
 from dshconf.runtime.archives.paths import PackedPath
 from dshconf.runtime.behaviours import WEB_BUNDLE
 from dshconf.runtime.files import File, Texts, is_file, list_dir
+from dshconf.runtime.roles import DESKTOP_APP
 
 DESKTOP_PROFILE = "desktop"
 APP_PLUGIN = "dsh-plugin-desktop"  # the package that the app of anywhere-labs is
@@ -61,7 +62,7 @@ def app_logs(machine: Machine, profile: str) -> list[Path]:
     if profile != DESKTOP_PROFILE:
         return []
     data = _data_folder(machine, "XDG_CONFIG_HOME", ".config")
-    names = ("DeepSeek Harness", "@deepseek-ai/dsh-desktop")  # Electron names its folders after either
+    names = ("DeepSeek Harness", DESKTOP_APP)  # Electron names its folders after either
     folders = [data / name / "logs" for name in names]
     if machine.platform == "darwin":
         folders = [machine.user_home / "Library/Logs" / name for name in names]

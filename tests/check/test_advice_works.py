@@ -46,6 +46,7 @@ BY_HAND = {
         *("rule:unreadable-file", "rule:shadowed-package", "rule:blocked-link", "rule:damaged-store"),
         "rule:corrupt-session",
     ],
+    "`restore --merge` makes trials of its own, and test_merge.py holds it against plain dsh": ["rule:unmerged-backup"],
     "the fault is in a package that its author is checking": ["rule:unpublished-file"],
     "nothing is known to be wrong, and the next step is to look": [
         *("rule:possible-clash", "rule:not-judged", "rule:turn-not-run"),

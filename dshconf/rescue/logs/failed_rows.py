@@ -15,6 +15,7 @@ from dshconf.rescue.logs.entries import PACKAGE, LoggedRow
 from dshconf.rescue.logs.files import in_system
 from dshconf.rescue.logs.starts import LoggedStart, quote
 from dshconf.rescue.logs.steps import examine, or_mend, packages_in_paths, switch_off, unlist, without_plugin
+from dshconf.runtime.behaviours import BEHAVIOURS
 from dshconf.runtime.roles import RENAMED_KEYS, RENAMED_PLUGINS
 
 _NO_EXPORT = re.compile(r"module '([^']+)' does not provide an export named '([^']+)'")
@@ -145,7 +146,7 @@ def _of_dshs_row(start: LoggedStart, entry: LoggedRow) -> Finding:
     missing = _NO_MODULE.search(error)
     if missing and _IN_WHEEL.search(error):
         message = msg("the wheel of dsh cannot start {row}, whatever the profile holds", row=row)
-        if entry.row == "session-title-llm":
+        if entry.row and any(entry.row in known.wheel_workarounds for known in BEHAVIOURS.values()):
             return start.finding(entry.at, rules.WHEEL_WORKAROUND.id, message, switch_off(start, entry.row))
         stops_dsh = entry.is_required or "plugin tree failed" in start.lines[entry.at].text
         hint = msg("install dsh from npm")

@@ -12,6 +12,7 @@ from dshconf.base.messages import Message
 from dshconf.boot.process.error_output import STACK_FRAME
 from dshconf.rescue.logs.lines import LogLine
 from dshconf.runtime.desktop_apps import DESKTOP_PROFILE
+from dshconf.runtime.roles import DESKTOP_APP
 from dshconf.secrets.masking import Secrets, replace_spans
 from dshconf.secrets.passwords import written_spans
 
@@ -65,7 +66,7 @@ _PROFILES = (
     re.compile(r"dsh(?: plugin)? --profile[ =](\w[\w.-]*)"),
     re.compile(r"\bdsh (web)(?:: http|$| --)"),
 )
-_MAKERS_APP = re.compile(r"^app: (?:DeepSeek Harness|@deepseek-ai/dsh-desktop) ")
+_MAKERS_APP = re.compile(rf"^app: (?:DeepSeek Harness|{DESKTOP_APP}) ")
 _VERSION = re.compile(
     rf"(?:dshVersion: '|incompatible with dsh |{_MAKERS_APP.pattern}|@deepseek-ai\+dsh(?:-app-boot)?@)"
     r"(\d+\.\d+\.\d+(?:-[a-z]+\.\d+)?)"
