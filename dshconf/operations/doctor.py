@@ -237,11 +237,12 @@ def apply(session: Session, diagnosis: Examined) -> Examined:
     record = commit(diagnosis.plan, tell=session.tell) if diagnosis.plan else None
     for each in diagnosis.profiles:
         if each.after.works:
-            _keep_as_last_good(session, each.after)
+            _keep_as_last_good(session, each.after, is_accepted=each.after is not each.before)
     return diagnosis._replace(record=record)
 
 
-def _keep_as_last_good(session: Session, tried: Examination) -> None:
+def _keep_as_last_good(session: Session, tried: Examination, *, is_accepted: bool) -> None:
+    """The user accepts a mended profile, with the faults that are left, by agreeing to its plan."""
     from dshconf.operations.last_good import is_plain, record_trial
     from dshconf.rescue.checkpoints.capture import capture
 
@@ -250,4 +251,4 @@ def _keep_as_last_good(session: Session, tried: Examination) -> None:
     is_as_tried = all(judged.get(file, text) == text for file, text in written.stack.texts.seen.items())
     if is_plain(selection) and is_as_tried and tried.mount.observation:
         with contextlib.suppress(DshconfError):
-            record_trial(session, selection, capture(written), tried.mount.observation)
+            record_trial(session, selection, capture(written), tried.mount.observation, is_accepted=is_accepted)

@@ -77,8 +77,10 @@ def not_recorded(error: Exception) -> Finding:
     return notice("not-recorded", message, hint if isinstance(error, OSError) else EMPTY)
 
 
-def record_trial(session: Session, selection: Selection, state: State, seen: Observation) -> None:
-    """Record the state of a live check that has passed, which it also does if the user ignores a failed row."""
+def record_trial(
+    session: Session, selection: Selection, state: State, seen: Observation, *, is_accepted: bool = False
+) -> None:
+    """Record the state of a trial that has passed. No failed row counts against one that `is_accepted`."""
     failed = []
     for row in seen.rows:
         has_lost_server = row.server is not None and bool(row.complaints or row.server.waited)
@@ -87,7 +89,7 @@ def record_trial(session: Session, selection: Selection, state: State, seen: Obs
     presets: tuple[str, ...] = ()
     if selection.runtime.behaviour.presets != "folders":
         presets = tuple(preset.id for preset in seen.presets if preset.broken)
-    start = Start(True, True, tuple(failed), presets)
+    start = Start(True, True) if is_accepted else Start(True, True, tuple(failed), presets)
     try:
         record_start(session, selection, state, snapshot_of(session, selection, state), start)
     except (OSError, DshconfError) as error:

@@ -191,6 +191,16 @@ def test_the_first_line_says_that_a_plugin_was_not_judged(box):
 
 
 @pytest.mark.boot
+def test_a_mended_profile_becomes_last_good_although_a_warning_is_left(box):
+    box.profile("headless", HEADLESS)
+    server = {"serverName": "gone", "transport": "stdio", "command": "no-such-program"}
+    row = {"id": "mcp-gone", "name": "@deepseek-ai/dsh-mcp-client", "config": server}
+    box.patch("headless", f"[]\n- insert: [{json.dumps(row)}]\n")
+    assert kinds(fix(box, status=1)) == ["mend"]
+    box.dshconf("diff", "headless", "--since", "last-good", status=0)
+
+
+@pytest.mark.boot
 def test_the_marks_of_format_1_are_read(box):
     shutil.copytree(DATA / "doctor-marks-1", box.home / "profiles/headless")
     install(box, "notes", source("find_note"), {"id": "tool-todo", "disabled": True}, profile="headless")
