@@ -90,7 +90,7 @@ def cases() -> Iterator[Case]:
     yield Case("undo web", DUMP, 2, before="set web sandbox-policy config.mode read-only")
     for command in ("preset copy web standard mine", "disable web --tool web_fetch", "mcp import web mcp.json"):
         yield Case(command, DUMP, 2, after="undo web")
-    yield Case("migrate web --yes", DUMP, 5, after="undo web", home="old home")
+    yield Case("migrate web", DUMP, 5, after="undo web", home="old home")
     yield Case("check web --fix --patch 200-faults.yml", "check web --fix --patch 20-faults.yml", 5, 5)
     for home in ("plugins", "20,000 files"):
         yield Case("diff web --since good", DUMP, 3, home=home)

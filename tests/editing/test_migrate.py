@@ -62,7 +62,7 @@ def test_the_new_dsh_sends_the_tools_that_the_user_had(box, booted_first):
     hints = [finding["hint"] for finding in box.json("check", "web", status=1)["findings"]]
     assert sum("dshconf migrate web" in hint for hint in hints) == 2
 
-    answer = migrated(box, "--yes")
+    answer = migrated(box)
     new_defaults = {"working_directory", *(f"schedule_{verb}" for verb in ("create", "delete", "list", "update"))}
     assert sent(box) == (had | new_defaults) - {"ralph"} == {"hello", *answer["after"]["tools"]}
     box.dshconf("check", "web", "--live", status=0)
@@ -77,9 +77,9 @@ def test_the_new_dsh_sends_the_tools_that_the_user_had(box, booted_first):
 def test_one_write_that_one_undo_reverts(box, exact):
     old_home(box)
     options, files = ("--from", wheel(OLD)) if exact else (), box.files()
-    preview = migrated(box, "--dry-run", "--yes", *options)
+    preview = migrated(box, "--dry-run", *options)
     assert box.files() == files
-    answer = migrated(box, "--yes", *options)
+    answer = migrated(box, *options)
     assert (answer["files"], answer["after"]["tools"]) == (preview["files"], preview["after"]["tools"])
     assert (answer["before"]["preset"], answer["after"]["preset"]) == ("mine" if exact else "standard", "mine")
     assert any("loses the tools ralph" in what for what in steps(answer, "tools-changed"))
@@ -100,7 +100,7 @@ def test_one_write_that_one_undo_reverts(box, exact):
 @pytest.mark.parametrize("name", ["standard", "minimal", "ptc"])
 def test_an_unchanged_copy_becomes_the_new_default(box, version, name):
     box.write(f"{FOLDER}/agent.cordis.yml", shipped_preset(name, version).encode())
-    migrated(box, "--yes")
+    migrated(box)
     rows = dumped(box, "web")
     assert rows["preset-mine"]["config"]["plugins"] == rows[f"preset-{name}"]["config"]["plugins"]
 
@@ -180,9 +180,7 @@ def test_a_recorded_copy_falls_behind_and_catches_up(box):
 
     team(plugins=[{"id": "files", "name": f"{DSH}tool-fs"}, web | {"config": {"searchTimeoutMs": 2}}])
     assert len(stale()) == 2
-    assert [part["rule"] for part in migrated(box, status=2)["undecided"]] == ["needs-consent"] * 2
-    assert not {"team:files", "mine:files"} & dumped(box, "web").keys()
-    migrated(box, "--yes")
+    migrated(box)
     rows = dumped(box, "web")
     for preset in ("team", "mine"):
         assert rows[f"{preset}:web"]["config"] == {"searchTimeoutMs": 2, "fetch": False}
@@ -216,7 +214,7 @@ def test_a_setting_goes_where_it_holds_and_a_later_choice_stays(box):
 def test_what_cannot_be_moved_is_named_and_the_rest_is_done(box):
     old_home(box)
     broken = box.write("home/.agent-presets/broken/agent.cordis.yml", "- id: a\n name: b\n")
-    (left,) = migrated(box, "--yes", status=1)["left"]
+    (left,) = migrated(box, status=1)["left"]
     assert (left["file"], left["line"]) == (str(broken), 2)
     assert "preset-mine" in dumped(box, "web")
 
@@ -233,7 +231,7 @@ def test_a_broken_patch_is_refused_and_nothing_is_written(box):
 def test_deleted_rows_do_not_make_a_copy_look_older(box):
     text = shipped_preset(version=OLDER[1]).replace("fetch: true", "fetch: false")
     write_preset(box, without_rows(text, "command-goal", "tool-goal"))
-    migrated(box, "--yes")
+    migrated(box)
     assert dumped(box, "web")["mine:tool-web"]["config"]["fetch"] is False
 
 
@@ -242,7 +240,7 @@ def test_a_copy_with_the_skills_of_cordis_does_not_get_its_tools(box):
     row = f"  name: '{DSH}skill-filesystem'\n"
     skills = "  config: {customSkillDirs: [!!js baseUrl]}\n"
     write_preset(box, shipped_preset().replace(row, row + skills).replace("You are a coding agent", "You take notes"))
-    migrated(box, "--yes")
+    migrated(box)
     rows = dumped(box, "web")
     assert {key[5:] for key in rows if key.startswith("mine:")} == {k[9:] for k in rows if k.startswith("standard:")}
 
@@ -261,12 +259,12 @@ def test_a_version_that_matters_is_not_guessed_and_the_rest_is_done(box):
     assert "--from 0.1.2-rc.1 or --from 0.1.0-rc.8" in question["hint"]
     rows = dumped(box, "web")
     assert "preset-mine" not in rows and rows["system-prompt"]["config"] == {"personaPrefix": "Be brief."}
-    migrated(box, "--from", "0.1.2", "--yes")
+    migrated(box, "--from", "0.1.2")
     assert dumped(box, "web")["mine:tool-web"]["config"]["fetch"] is False
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("typed", "status"), [("1\ny\n", 0), ("1\nn\n", 2), ("\n", 2)])
+@pytest.mark.parametrize(("typed", "status"), [("1\n", 0), ("\n", 2)])
 def test_a_terminal_is_asked_for_the_version(box, typed, status):
     write_preset(box, of_two_versions())
     assert "1. 0.1.2-rc.1" in at_a_terminal(box, typed, "migrate", "web", status=status).stderr
@@ -282,7 +280,7 @@ def test_a_parent_that_matters_is_not_guessed(box, parent):
     assert f"--parent mine={parent}" in question["hint"]
     for wrong in ("mine", "mine=other", "yours=standard"):
         assert "bad-option" in box.dshconf("migrate", "web", "--parent", wrong, status=2).stderr
-    assert migrated(box, "--parent", f"mine={parent}", "--yes", status=None)["undecided"] == []
+    assert migrated(box, "--parent", f"mine={parent}", status=None)["undecided"] == []
     rows = dumped(box, "web")
     assert rows["mine:tool-plugin-manager"] == rows[f"{parent}:tool-plugin-manager"]
 
@@ -303,7 +301,7 @@ def test_a_key_that_only_one_old_version_lacked_is_not_added(box):
 def test_what_was_removed_after_a_migration_stays_away(box):
     old_home(box)
     (box.home / "settings.yaml").write_text("agent-presets: {default: minimal}")
-    migrated(box, "--yes")
+    migrated(box)
     box.patch("web", "[]")
     answer = migrated(box, status=None)
     assert answer["changed"] is False
@@ -385,11 +383,3 @@ def test_only_the_original_home_shows_that_an_import_was_cut_short(box, copy):
         copy(file.rename(box.root / "original"), file)
         (box.root / "original").unlink()
     assert migrated(box, profile="headless")["changed"] is (copy is None and sys.platform != "win32")
-
-
-def test_a_copied_preset_gets_no_new_tool_without_a_yes(box):
-    old_home(box)
-    answer = migrated(box, status=2)
-    assert any("schedule_create" in line["message"] for line in answer["undecided"][0]["related"])
-    rows = dumped(box, "web")
-    assert "preset-mine" not in rows and rows["agent-preset-registry"]["config"]["default"] != "mine"

@@ -89,7 +89,7 @@ def test_a_migrated_preset_sends_no_tool_that_was_taken_out(box, seed):
         # A persona that is not the parent's stays, and this dsh sends nothing with {{cwd}} in it.
         text = without_rows(text, "tool-cordis").replace("{{cwd}}", "the user's")
     write_preset(box, text)
-    if box.json("migrate", "web", "--yes")["undecided"]:
+    if box.json("migrate", "web")["undecided"]:
         assert not (box.home / "profiles/web/cordis.patch.yml").exists()
         return
     sent = {tool["name"] for tool in box.json("tools", "web", "--preset", "mine", "--live")["tools"]}

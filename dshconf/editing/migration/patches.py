@@ -96,17 +96,16 @@ class _PatchFile:
         self, merge: Merge, splicer: Splicer, patches: list[Value], index: int, new: Value
     ) -> tuple[Merge, Value] | None:
         """Return the patch without the new defaults, if they widen what it allowed and the user does not agree."""
-        patch, plain_merge = patches[index], merge.anew(takes_defaults=False)
-        if truthy(patch.get("insert")):
-            plain = self._insert(plain_merge, patch)
-            message = msg("dsh's new defaults widen what your copy of a preset allows")
-        else:
-            plain = self._patch(plain_merge, patch)
-            message = msg('dsh\'s new defaults widen what the patch of "{row}" allows', row=label_of(patch))
+        row = self._rows.get(patches[index]["id"])
+        if row and row.defines_preset:
+            return None  # a copy of a preset may gain what the preset gains
+        plain_merge = merge.anew(takes_defaults=False)
+        plain = self._patch(plain_merge, patches[index])
         allowed, merged = (self._revised(splicer, patches, index, each) for each in (plain, new))
         if merged is None or same(plain, new):
             return None
         widened = self.draft.widened(self.target, (allowed or splicer).text, merged.text)
+        message = msg('dsh\'s new defaults widen what the patch of "{row}" allows', row=label_of(patches[index]))
         if self.draft.allows(message, merge.place, widened):
             return None
         return plain_merge, plain
@@ -131,12 +130,11 @@ class _PatchFile:
         """Merge a preset that was recorded as a copy of a shipped one."""
         base = self.recorded.get((self._file, label_of(row))) if isinstance(row, dict) else None
         theirs = bundled_preset(self.target.inspection, base.preset) if base and base.preset else ABSENT
-        if not (base and outer.takes_defaults) or theirs is ABSENT or outline(theirs) == base.outline:
+        if not base or theirs is ABSENT or outline(theirs) == base.outline:
             return row
         merge = Merge(self.draft, msg('row "{row}"', row=base.row), outer.place)
         plugins = merge.rows(merge.rebased(base.outline, value_at(row, "config", "plugins"), theirs))
         merge.report_conflicts(plugins)
-        outer.updates += merge.updates
         outer.steps += merge.steps
         outer.left += merge.left
         outer.lost_restrictions += merge.lost_restrictions

@@ -111,7 +111,7 @@ def _move(draft: MigrationDraft, folder: PresetFolder, candidates: Sequence[OldP
             draft.questions.append(question)
             return
         old = None  # It is no copy, so its values are the user's own.
-    if old and not _may_take_defaults(merge, folder.id, rows, old):
+    if old and not old.is_copied and not _may_take_defaults(merge, folder.id, rows, old):
         return
     theirs = bundled_preset(draft.inspection, old.name) if old else ABSENT
     rows = _merged(merge, rows, old)
@@ -145,7 +145,7 @@ def _move(draft: MigrationDraft, folder: PresetFolder, candidates: Sequence[OldP
 
 
 def _may_take_defaults(merge: Merge, preset: str, rows: Value, old: OldPreset) -> bool:
-    """What a shipped preset has gained needs a yes, if it widens this one."""
+    """A preset that is no copy has no claim to what a shipped one gains."""
     draft = merge.draft
     target = draft.open(draft.profile_patch.file)
     allowed, merged = (_merged(merge.anew(), rows, base) for base in (None, old))
