@@ -45,9 +45,14 @@ def typed_command() -> list[str]:
         return [*_python_command(), "-m", NAME]
     if sys.platform == "win32" and not started.lower().endswith(".exe"):
         started += ".exe"  # pip's script cuts it off
-    if Path(started).stem.lower() == NAME and os.path.isfile(started):
+    if Path(started).stem.lower() == NAME and os.path.isfile(started) and not _is_for_a_script(started):
         return _program_command(started)
     return [NAME]  # another program has imported dshconf
+
+
+def _is_for_a_script(started: str) -> bool:
+    """A script starts pip's dshconf by its full path, has no terminal, and looks for the plain name in the output."""
+    return os.path.isabs(started) and not any(os.isatty(descriptor) for descriptor in (0, 1, 2))
 
 
 def _python_command() -> list[str]:

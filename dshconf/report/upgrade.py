@@ -14,7 +14,7 @@ from dshconf.report.diff import changes_text, diff_summary
 from dshconf.report.findings import finding_text, label, tally
 from dshconf.report.folding import folded_text
 from dshconf.report.markdown import code, document, findings_markdown, prose
-from dshconf.report.plugin_table import grid_markdown, grid_text, reasons_markdown, reasons_text
+from dshconf.report.plugin_table import grid_markdown, grid_text, reason_of, reasons_markdown, reasons_text
 from dshconf.report.presenter import Presenter
 from dshconf.report.summary_diff import changes_markdown, summary_changes_markdown, summary_changes_text
 from dshconf.report.terminal import Line, Span, aside, joint, paragraphs, shorten, titled
@@ -81,7 +81,8 @@ def upgrade_markdown(found: Upgrade, show: Presenter) -> str:
 
 def _chief_findings(found: Upgrade, show: Presenter) -> list[Line]:
     """Show the worst findings that the table does not. One that stops dsh comes with its line and its next step."""
-    in_table = {cell.name for column in found.versions for cell in column.plugins}
+    cells = [cell for column in found.versions[-1:] for cell in column.plugins]
+    in_table = {cell.name for cell in cells if reason_of(cell) or cell.gated}
     faults = [finding for finding in found.findings if finding.severity != "note"]
     chief = [finding for finding in faults if finding.package not in in_table][:_MOST_FINDINGS]
     if chief and chief[0].is_fatal:

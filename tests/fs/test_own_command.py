@@ -2,6 +2,7 @@
 
 import os
 import re
+import subprocess
 import sys
 import sysconfig
 from pathlib import Path
@@ -20,13 +21,12 @@ ON_PATH = f"{SCRIPTS}{os.pathsep}{os.defpath}"
 @pytest.mark.parametrize(
     ("typed", "path"),
     [
-        (str(SCRIPTS / "dshconf"), os.defpath),
         ("dshconf", ON_PATH),
         ("python -m dshconf", ON_PATH),
         (f"{sys.executable} -m dshconf", os.defpath),
         ("'./my tools/dshconf'", os.defpath),
     ],
-    ids=["venv", "on PATH", "module", "module in a venv", "relative"],
+    ids=["on PATH", "module", "module in a venv", "relative"],
 )
 def test_the_suggested_command_starts_as_the_typed_one_and_works(box, typed, path):
     (box.cwd / "my tools").symlink_to(SCRIPTS)
@@ -36,6 +36,18 @@ def test_the_suggested_command_starts_as_the_typed_one_and_works(box, typed, pat
     assert suggested, said
     assert box.run(["/bin/sh", "-c", suggested[1]], PATH=path).returncode == 0
     box.dshconf("why", "sdk", "web_fetch", status=0)
+
+
+@needs_sh
+def test_a_full_path_is_repeated_at_a_terminal_and_not_for_a_script(box):
+    box.patch("sdk", "- {id: tool-web, disabled: true}\n")
+    command = [SCRIPTS / "dshconf", "why", "sdk", "web_fetch"]
+    assert "`dshconf enable sdk tool-web`" in box.run(command, PATH=os.defpath).stdout
+    outer, inner = os.openpty()
+    with open(outer), open(inner) as terminal:
+        env = box.env | {"PATH": os.defpath}
+        said = subprocess.run(command, stdin=terminal, env=env, cwd=box.cwd, capture_output=True, text=True).stdout
+    assert f"`{command[0]} enable sdk tool-web`" in said
 
 
 def test_published_text_holds_no_path_of_the_installation(box):

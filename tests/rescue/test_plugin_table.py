@@ -272,3 +272,11 @@ def test_an_upgrade_of_twenty_plugins_fits_a_screen(box):
     assert waived == set(names[4:12]) and any("No boot showed" in line for line in lines)
     assert " migrate " in lines[-2] and " doctor " in lines[-1]
     assert "warning[incompatible-version]" in box.dshconf(*arguments, "--rows", status=1).stdout
+
+
+def test_an_upgrade_shows_the_warning_of_a_plugin_whose_cell_gives_no_cause(box):
+    waits = "export function apply(ctx) { ctx.on('agent/session-start', () => {}) }"
+    install(box, "toy", waits, profile="headless")
+    box.profile("headless", ["@deepseek-ai/dsh-base", "@deepseek-ai/dsh-headless", "toy"])
+    new = box.runtime
+    assert "agent/session-start" in box.use("0.1.5rc1").dshconf("upgrade", "headless", "--to", new, status=1).stdout
