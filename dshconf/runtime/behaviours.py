@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from dshconf.composition.patches import PatchRules
 
+DESKTOP_APP = "@deepseek-ai/dsh-desktop"  # the package of the makers' app, which no runtime holds
 BASE_BUNDLE = "@deepseek-ai/dsh-base"
 WEB_BUNDLE, _HEADLESS = "@deepseek-ai/dsh-web-app", "@deepseek-ai/dsh-headless"
 PROXY_NAMES = frozenset({"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"})

@@ -13,9 +13,8 @@ from typing import NamedTuple
 from dshconf.base.messages import Message, msg
 from dshconf.fs.machine import Machine
 from dshconf.runtime.archives.paths import PackedPath
-from dshconf.runtime.behaviours import WEB_BUNDLE
+from dshconf.runtime.behaviours import DESKTOP_APP, WEB_BUNDLE
 from dshconf.runtime.files import File, Texts, is_file, list_dir
-from dshconf.runtime.roles import DESKTOP_APP
 
 DESKTOP_PROFILE = "desktop"
 APP_PLUGIN = "dsh-plugin-desktop"  # the package that the app of anywhere-labs is

@@ -54,7 +54,6 @@ def is_guard(name: str | None) -> bool:
 DEFAULT_PROVIDER, ACCOUNT_PROVIDER = "deepseek-official", "deepseek-account"
 DEFAULT_KEY = "DEEPSEEK_API_KEY"
 DEFAULT_ADAPTERS = _dsh("llm-deepseek-api-key", "llm-deepseek")
-DESKTOP_APP = f"{PREFIX}desktop"  # the package of the makers' app
 AGENT_LOOP = f"{PREFIX}agent-loop"
 DEFAULT_MODEL, MODEL_ROUTER = _dsh("agent-default-model", "llm-pi-ai")
 MODEL_SERVICE = f"{PREFIX}llm"

@@ -11,8 +11,8 @@ from dshconf.base.frozen import frozen
 from dshconf.base.messages import Message
 from dshconf.boot.process.error_output import STACK_FRAME
 from dshconf.rescue.logs.lines import LogLine
+from dshconf.runtime.behaviours import DESKTOP_APP
 from dshconf.runtime.desktop_apps import DESKTOP_PROFILE
-from dshconf.runtime.roles import DESKTOP_APP
 from dshconf.secrets.masking import Secrets, replace_spans
 from dshconf.secrets.passwords import written_spans
 
