@@ -8,7 +8,7 @@ from dshconf.base.errors import refusal
 from dshconf.base.findings import exit_status
 from dshconf.base.messages import msg, say
 from dshconf.base.remedies import Option
-from dshconf.cli.options import FormatOption, TimeoutOption, argument, option, with_run
+from dshconf.cli.options import FormatOption, TimeoutOption, argument, only_with_fix, option, with_run
 from dshconf.cli.run import Run
 from dshconf.syntax.limits import BOOT_SECONDS
 
@@ -33,9 +33,7 @@ def doctor_command(
     format: FormatOption = "text",
 ) -> int:
     """Say whether dsh works, why not, and what mends it. Boots dsh in a scratch copy, and so runs plugin code."""
-    for flag, is_given in (("--yes", yes), ("--dry-run", dry_run)):
-        if is_given and not fix:
-            raise refusal("bad-option", msg("{option} goes with --fix", option=flag), msg("add --fix"))
+    only_with_fix(fix, {"--yes": yes, "--dry-run": dry_run})
     if log is not None:
         if fix:
             message = msg("a log is only read, since it may come from another machine")

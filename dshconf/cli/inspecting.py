@@ -21,6 +21,7 @@ from dshconf.cli.options import (
     TableFormat,
     TimeoutOption,
     argument,
+    only_with_fix,
     option,
     with_run,
 )
@@ -90,9 +91,7 @@ def check_command(
     from dshconf.report.check import check_text
     from dshconf.report.ci import CI_FORMATS
 
-    for flag, is_given in (("--unsafe-fixes", unsafe_fixes), ("--dry-run", dry_run), ("--yes", yes)):
-        if is_given and not fix:
-            raise refusal("bad-option", msg("{option} goes with --fix", option=flag), msg("add --fix"))
+    only_with_fix(fix, {"--unsafe-fixes": unsafe_fixes, "--dry-run": dry_run, "--yes": yes})
     ignored = {name.strip() for names in ignore or () for name in names.split(",")}
     written = None
     if fix:

@@ -41,6 +41,13 @@ LayerOption = Annotated[str, option("--layer", say("The patch file to edit."), "
 ForceOption = Annotated[bool, option("--force", say("Write it in spite of an objection."))]
 
 
+def only_with_fix(fix: bool, flags: dict[str, bool]) -> None:
+    """Refuse the first of these flags that is given without --fix."""
+    for flag, is_given in flags.items():
+        if is_given and not fix:
+            raise refusal("bad-option", msg("{option} goes with --fix", option=flag), msg("add --fix"))
+
+
 def _common(kind: Any, flag: str, help: str, metavar: str | None = None) -> Any:
     return Annotated[kind, typer.Option(flag, metavar=metavar, help=help, rich_help_panel=say("Common options"))]
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from dshconf.base import rules
 from dshconf.base.errors import DshconfError
@@ -15,6 +15,7 @@ from dshconf.base.findings import Finding, notice
 from dshconf.base.messages import EMPTY, msg
 from dshconf.base.remedies import Command
 from dshconf.boot.homes.opt_outs import unstartable
+from dshconf.check.verdict import Works
 from dshconf.editing.plan import Plan
 from dshconf.editing.store.history import Record
 from dshconf.fs.copying import MODULES
@@ -35,7 +36,6 @@ from dshconf.rescue.doctor.search import Search
 from dshconf.rescue.logs.reader import LogReading
 
 _FIRST_PROFILE = "web"  # of a home in which dsh has not made any
-Works = Literal["yes", "no", "unknown"]
 
 
 class Examined(NamedTuple):

@@ -7,22 +7,17 @@ import pytest
 from plain_boot import plain_boot
 from sandbox import BASE
 from small_plugins import install, source
+from test_doctor import FAILS_TO_IMPORT, FAILS_TURNS, HEADLESS, fix
 
-HEADLESS, WEB = [BASE, "@deepseek-ai/dsh-headless"], [BASE, "@deepseek-ai/dsh-web-app"]
+WEB = [BASE, "@deepseek-ai/dsh-web-app"]
 PATCH, MANIFEST = "home/profiles/headless/cordis.patch.yml", "home/profiles/headless/package.json"
 NO_WEB = "- id: tool-web\n  disabled: true\n"
 KEY = "sk-0123456789abcdef0123456789abcdef"
-FAILS_TO_IMPORT = "import { gone } from '@deepseek-ai/dsh-tools'\nexport const apply = gone\n"
-FAILS_TURNS = "export function apply(ctx) { ctx.on('agent/pre-step', () => { throw new Error('no savepoint') }) }\n"
 
 
 @pytest.fixture(autouse=True)
 def with_a_key(box):
     box.env["DEEPSEEK_API_KEY"] = "dummy"
-
-
-def fix(box, *options, status=0):
-    return box.json("doctor", "--fix", "--yes", *options, status=status)
 
 
 def listing(*bundles):

@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 
 from dshconf.base import rules
-from dshconf.base.errors import refusal
 from dshconf.base.findings import Finding, close_matches
 from dshconf.base.messages import msg
 from dshconf.check.context import held_rows
@@ -25,7 +24,7 @@ from dshconf.home.stack import Selection, Stack
 from dshconf.inspection import Inspection
 from dshconf.mount.damaged_state import damaged_files
 from dshconf.rescue.doctor.examination import Examination
-from dshconf.rescue.doctor.steps import Treatment, after_writes
+from dshconf.rescue.doctor.steps import Treatment, after_writes, lines_have_changed
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.likely_texts import likely_manifest, likely_yaml
 from dshconf.syntax.reader import read_yaml
@@ -106,7 +105,7 @@ def _plan_text(selection: Selection, finding: Finding, file: Path, old: str, new
     """dsh then does what the user wrote. It is not made to start if it would ignore a restriction."""
     found = planned_bytes(file, selection.pending)
     if to_text(found or b"") != old:
-        raise refusal("cannot-edit", msg("an earlier remedy has changed these lines"), msg("edit them by hand"))
+        raise lines_have_changed()
     write = Write(file, found, to_bytes(new))
     before, after = Inspection.load(selection), Inspection.load(after_writes(selection, [write]))
     if idle_restrictions([(before, after), *others_after(before, [write])]):

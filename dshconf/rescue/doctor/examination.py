@@ -51,6 +51,11 @@ class Examination:
         return found
 
     @property
+    def running(self) -> set[str]:
+        """The addresses of the rows that may run."""
+        return {row.address for row, mounted in self.mount.rows.items() if mounted.may_run}
+
+    @property
     def standing(self) -> Standing:
         if self.verdict.starts == "no":
             return Standing.DEAD
@@ -101,7 +106,7 @@ class Examination:
 
     def starves_a_guard_of(self, earlier: Examination) -> bool:
         """Tell whether a plugin that can refuse tool calls now waits for a service, so that dsh runs unguarded."""
-        running = {row.address for row, mounted in earlier.mount.rows.items() if mounted.may_run}
+        running = earlier.running
         waiting = (mounted for mounted in self.mount.rows.values() if mounted.state == "waiting")
         return any(mounted.row.address in running and is_tool_guard(mounted.package) for mounted in waiting)
 
@@ -123,9 +128,7 @@ class Examination:
 
     def has_lost_a_row_of(self, earlier: Examination) -> bool:
         """Tell whether a row is off that ran in a profile which could be used."""
-        running = {row.address for row, mounted in self.mount.rows.items() if mounted.may_run}
-        had = (row.address for row, mounted in earlier.mount.rows.items() if mounted.may_run)
-        return earlier.standing is Standing.USABLE and not running.issuperset(had)
+        return earlier.standing is Standing.USABLE and not self.running.issuperset(earlier.running)
 
 
 def fault_of(finding: Finding) -> Hashable:

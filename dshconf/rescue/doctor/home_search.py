@@ -51,7 +51,7 @@ class Treated:
         if self.after is self.before:
             return []
         before, after = self.before.mount, self.after.mount
-        running = {row.address for row, mounted in after.rows.items() if mounted.may_run}
+        running = self.after.running
         # Behind a fault that stops dsh, a row may seem to run that a later trial shows to fail.
         findings = (step.treatment.finding for step in self.steps)
         failing = {finding.row for finding in findings if finding.rule.loses_row or finding.rule.is_clash}

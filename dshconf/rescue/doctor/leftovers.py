@@ -7,7 +7,6 @@ from functools import partial
 from pathlib import Path
 
 from dshconf.base import rules
-from dshconf.base.errors import refusal
 from dshconf.base.findings import Finding
 from dshconf.base.messages import msg
 from dshconf.editing.fixes.common_fixers import is_typo
@@ -17,7 +16,7 @@ from dshconf.home.stack import Selection
 from dshconf.rescue.doctor import comments
 from dshconf.rescue.doctor.comebacks import taking_back
 from dshconf.rescue.doctor.examination import Examination
-from dshconf.rescue.doctor.steps import Treatment, in_turn
+from dshconf.rescue.doctor.steps import Treatment, in_turn, lines_have_changed
 from dshconf.syntax.document import UnreadableError
 
 
@@ -54,7 +53,5 @@ def _plan_removal(selection: Selection, mark: comments.Mark) -> Plan:
     try:
         write = target.write_of(target.splicer.remove((list(target.layer.patches).index(entry),)).text)
     except (ValueError, UnreadableError):
-        raise refusal(
-            "cannot-edit", msg("an earlier remedy has changed these lines"), msg("edit them by hand")
-        ) from None
+        raise lines_have_changed() from None
     return Plan("doctor", target.inspection, foresee(target.inspection, [write]), (write,))

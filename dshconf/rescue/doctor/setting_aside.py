@@ -10,7 +10,6 @@ from functools import partial
 from pathlib import Path
 
 from dshconf.base import rules
-from dshconf.base.errors import refusal
 from dshconf.base.findings import Finding, Location
 from dshconf.base.messages import Message, msg, plural
 from dshconf.editing.plan import Plan
@@ -22,7 +21,7 @@ from dshconf.mount.damaged_state import damaged_files
 from dshconf.plugins.core_copies import copy_holding, core_copy
 from dshconf.rescue.doctor import comments
 from dshconf.rescue.doctor.examination import Examination
-from dshconf.rescue.doctor.steps import Treatment, after_writes
+from dshconf.rescue.doctor.steps import Treatment, after_writes, lines_have_changed
 from dshconf.syntax.damaged_patches import read_entries
 from dshconf.syntax.document import Document, split_lines
 from dshconf.syntax.values import ABSENT, KeyPath, Value, value_at
@@ -173,6 +172,6 @@ def _plan_comment_out(selection: Selection, file: Path, pieces: list[str], reaso
         starts = (index for index in range(len(lines)) if lines[index : index + len(wanted)] == wanted)
         found = next((span for index in starts if (span := (index + 1, index + len(wanted))) not in spans), None)
         if found is None:
-            raise refusal("cannot-edit", msg("an earlier remedy has changed these lines"), msg("edit them by hand"))
+            raise lines_have_changed()
         spans.append(found)
     return comments.plan_set_aside(selection, file, spans, reason)

@@ -7,7 +7,7 @@ from dataclasses import field, replace
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeAlias
 
-from dshconf.base.errors import refusal
+from dshconf.base.errors import DshconfError, refusal
 from dshconf.base.findings import Finding
 from dshconf.base.frozen import frozen
 from dshconf.base.messages import Message, msg
@@ -69,12 +69,20 @@ def after_steps(selection: Selection, steps: Iterable[Planned]) -> Selection:
     return after_writes(selection, (write for step in steps for write in step.plan.writes))
 
 
+def lines_have_changed() -> DshconfError:
+    return refusal("cannot-edit", msg("an earlier remedy has changed these lines"), msg("edit them by hand"))
+
+
+def _real_place(write: Write) -> Path:
+    return write.path.parent.resolve() / write.path.name
+
+
 def is_shared(plan: Plan) -> bool:
     """Tell whether a plan writes a file that other profiles may read."""
     own, home = profile_dir(plan.selection), plan.selection.home
     others = [folder for folder in home.glob("profiles/*") if folder != own]
     for write in plan.writes:
-        file = write.path.parent.resolve() / write.path.name
+        file = _real_place(write)
         if not file.is_relative_to(own.resolve()):
             return True
         if any((folder / write.file.name).resolve() == file for folder in (home, *others)):
@@ -100,16 +108,14 @@ def in_turn(*planners: Planner) -> Planner:
 def as_one(summary: str, plans: Sequence[Plan]) -> Plan:
     """Join the plans of any profiles of one home into one transaction, which each of them can undo."""
     first_names: dict[Path, Path] = {}  # profiles may reach one file by different links
-    private = {write.file for plan in plans for write in plan.writes if isinstance(write.step, Chmod)}
     moved = {write.file for plan in plans for write in plan.writes if isinstance(write.step, Move)}
     rewritten = {write.file for plan in plans for write in plan.writes if write.is_secret}  # and so made private
     joinable = []
     for plan in plans:
         writes = []
         for write in plan.writes:
-            real = write.path.parent.resolve() / write.path.name
-            if not (isinstance(write.step, Chmod) and write.file in private & (moved | rewritten)):
-                writes.append(replace(write, file=first_names.setdefault(real, write.file)))
+            if not (isinstance(write.step, Chmod) and write.file in moved | rewritten):
+                writes.append(replace(write, file=first_names.setdefault(_real_place(write), write.file)))
         joinable.append(replace(plan, writes=tuple(writes)))
     whole = chain(summary, plans[0].before, joinable)
     profile = whole.selection.profile
