@@ -1,13 +1,72 @@
-"""The commands as one application. Only the command that was named is built, since start-up is most of a run."""
+"""The commands as a typer application, for the help, the completion, and each line that `plain_line` does not read."""
 
-from importlib import import_module
-from typing import Annotated
+import inspect
+import os
+from collections.abc import Callable
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from dshconf.base.messages import say
-from dshconf.cli.arguments import ProfileCommand
-from dshconf.cli.commands import COMMANDS, FIRST_STEPS, JOBS, MAIN_COMMANDS, MAIN_EXAMPLES, MODULES, TITLES
+from dshconf.cli.arguments import PROFILE_OPTION
+from dshconf.cli.commands import COMMANDS, FIRST_STEPS, JOBS, MAIN_COMMANDS, MAIN_EXAMPLES, TITLES, declared
+from dshconf.cli.declarations import CliCommand, CliGroup, GivenLine, Parameter, Words, words_among
+
+_GIVEN = "dshconf.given"  # in the context's `meta`: the names of the parameters, each as often as it was given
+
+
+class _WordsCommand(TyperCommand):
+    """Keeps its Words in the context's `obj`. `share_out` checks their number, once it knows which is the profile."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        parsed, extra, given = self.make_parser(ctx).parse_args(list(args))
+        ctx.meta[_GIVEN] = [parameter.name for parameter in given]
+        slots = [parameter for parameter in self.params if parameter.param_type_name == "argument"]
+        words: list[str] = []
+        for slot in slots:
+            value = parsed.get(str(slot.name))
+            if value is not None:
+                words += value if slot.nargs == -1 else [value]
+        ctx.obj = words_among(words + extra, args)
+        has_profile = any(parameter.name == PROFILE_OPTION for parameter in self.params)
+        if ctx.resilient_parsing or not has_profile:  # the first is for the shell's completion
+            return super().parse_args(ctx, args)
+        lacking = 1 + sum(slot.required for slot in slots[1:]) - len(ctx.obj.all)
+        return super().parse_args(ctx, [""] * lacking + args)
+
+
+def _callback(command: CliCommand) -> Callable[..., None]:
+    """Make the function from whose signature typer learns a command."""
+
+    def callback(context: typer.Context, **values: Any) -> None:
+        options = command.options
+        repeated = [option for option in options if context.meta[_GIVEN].count(option.name) > 1 and not option.is_list]
+        line = GivenLine({option.name: values[option.name] for option in options}, context.obj, repeated)
+        raise typer.Exit(command.run(line))
+
+    kind = inspect.Parameter.KEYWORD_ONLY
+    parameters = [
+        inspect.Parameter(each.name, kind, annotation=Annotated[each.type, _for_typer(each)], default=each.default)
+        for each in command.parameters
+    ]
+    parameters.append(inspect.Parameter("context", kind, annotation=typer.Context))
+    callback.__doc__ = command.help
+    callback.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    callback.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return callback
+
+
+def _for_typer(parameter: Parameter) -> Any:
+    complete = None
+    if "_DSHCONF_COMPLETE" in os.environ:
+        from dshconf.cli.completion import completer
+
+        complete = completer(parameter.name)
+    flags, help, metavar, least, panel = parameter.spelling
+    if not flags:
+        return typer.Argument(metavar=metavar, help=help, autocompletion=complete)
+    return typer.Option(*flags, metavar=metavar, help=help, min=least, rich_help_panel=panel, autocompletion=complete)
 
 
 def _root(
@@ -33,7 +92,8 @@ def _welcome() -> None:
     from dshconf.operations.profiles import overview
     from dshconf.report.profiles import overview_text
 
-    with_run()(lambda run: run.print(overview_text(overview(run.session).answer, run.show, FIRST_STEPS)))()
+    command = with_run()(lambda run: run.print(overview_text(overview(run.session).answer, run.show, FIRST_STEPS)))
+    raise typer.Exit(command.run(GivenLine({}, Words([], 0), [])))
 
 
 def _examples(examples: tuple[str, ...]) -> str:
@@ -66,12 +126,13 @@ def build_app(only: str | None = None) -> typer.Typer:
     app = _new_app(add_completion=only is None, epilog=_examples(MAIN_EXAMPLES))
     for name, job in COMMANDS.items():
         if only in (None, name):
-            command = getattr(import_module(f"dshconf.cli.{MODULES[name]}"), f"{name}_command")
+            command = declared(name)
             epilog = _examples(JOBS[job][name])
-            if isinstance(command, typer.Typer):
-                for inner in command.registered_commands:
-                    inner.cls = ProfileCommand
-                app.add_typer(command, name=name, rich_help_panel=TITLES[job], epilog=epilog)
+            if isinstance(command, CliGroup):
+                group = typer.Typer(no_args_is_help=True, help=command.help)
+                for word, inner in command.commands.items():
+                    group.command(word, cls=_WordsCommand, hidden=word in command.hidden)(_callback(inner))
+                app.add_typer(group, name=name, rich_help_panel=TITLES[job], epilog=epilog)
             else:
-                app.command(name, cls=ProfileCommand, rich_help_panel=TITLES[job], epilog=epilog)(command)
+                app.command(name, cls=_WordsCommand, rich_help_panel=TITLES[job], epilog=epilog)(_callback(command))
     return app

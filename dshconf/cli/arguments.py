@@ -6,12 +6,11 @@ A command declares all its arguments, the profile first. Here the words that wer
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
-
-from typer.core import TyperCommand
+from typing import Any
 
 from dshconf.base.errors import DshconfError, refusal
 from dshconf.base.messages import listing, msg, plural, quoted
+from dshconf.cli.declarations import Parameter, Words
 from dshconf.operations.session import Session
 
 PROFILE_OPTION = "named_profile"  # the parameter of --profile
@@ -19,56 +18,41 @@ _PROFILE_OR_SNAPSHOT, _OLD_SIDE = "subject", "old"
 PROFILE_PARAMETERS = ("profile", _PROFILE_OR_SNAPSHOT, _OLD_SIDE)  # what a command may call its first argument
 
 RUNTIME_VALUE = "RUNTIME"  # what the help calls the value of each option that names a dsh
-_GIVEN = "dshconf.given"  # in the context's `meta`: the parameters, each as often as it was given
 
 
-class Words(NamedTuple):
-    """The words of a command line that are no options."""
-
-    all: list[str]
-    before_dashes: int  # how many of them stand before `--`
-
-
-class ProfileCommand(TyperCommand):
-    """Keeps its Words in the context's `obj`. `share_out` checks their number, once it knows which is the profile."""
-
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        parsed, extra, ctx.meta[_GIVEN] = self.make_parser(ctx).parse_args(list(args))
-        if not any(parameter.name == PROFILE_OPTION for parameter in self.params):
-            return super().parse_args(ctx, args)
-        words: list[str] = []
-        for slot in slots_of(ctx):
-            value = parsed.get(slot.name)
-            if value is not None:
-                words += value if slot.nargs == -1 else [value]
-        words += extra
-        after_dashes = len(args) - args.index("--") - 1 if "--" in args else 0
-        ctx.obj = Words(words, max(len(words) - after_dashes, 0))
-        if ctx.resilient_parsing:  # for the shell's completion
-            return super().parse_args(ctx, args)
-        lacking = 1 + sum(slot.required for slot in slots_of(ctx)[1:]) - len(words)
-        return super().parse_args(ctx, [""] * lacking + args)
-
-
-def refuse_second_runtime(context: Any) -> None:
+def refuse_second_runtime(repeated: Sequence[Parameter]) -> None:
     """Refuse an option that names one dsh and is given twice. The last would win, and seem to answer for both."""
-    given = context.meta.get(_GIVEN, []) if context else []
-    for parameter in given:
-        if parameter.metavar == RUNTIME_VALUE and not parameter.multiple and given.count(parameter) > 1:
-            message = msg("{option} is given more than once, and names only one dsh", option=parameter.opts[0])
+    for parameter in repeated:
+        if parameter.spelling.metavar == RUNTIME_VALUE:
+            flag = parameter.spelling.flags[0]
+            message = msg("{option} is given more than once, and names only one dsh", option=flag)
             hint = msg("give it once; to compare versions, use `upgrade --to` or `plugins --on`")
             raise refusal("bad-option", message, hint)
 
 
-def slots_of(context: Any) -> list[Any]:
-    """List the arguments that a command declares."""
-    return [parameter for parameter in context.command.params if parameter.param_type_name == "argument"]
+def values_of(slots: Sequence[Parameter], words: Sequence[str]) -> dict[str, Any]:
+    """Give each argument its word, or else its default."""
+    values: dict[str, Any] = {}
+    for place, slot in enumerate(slots):
+        if place >= len(words):
+            values[slot.name] = slot.default
+        elif slot.is_list:
+            values[slot.name] = list(words[place:])
+        else:
+            try:
+                values[slot.name] = slot.read(words[place])
+            except ValueError:
+                name = slot.spelling.metavar
+                message = msg('{name} must be a number, and "{word}" is none', name=name, word=words[place])
+                raise refusal("bad-option", message, msg("add --help to see examples")) from None
+    return values
 
 
-def share_out(session: Session, context: Any, named: str | None, *, writes: bool, needs_one: bool) -> dict[str, Any]:
+def share_out(
+    session: Session, all_slots: Sequence[Parameter], words: Words, named: str | None, *, writes: bool, needs_one: bool
+) -> dict[str, Any]:
     """Return the value of each argument. `named` is that of --profile. Only without `needs_one` may none be found."""
-    first, *slots = slots_of(context)
-    words: Words = context.obj
+    first, *slots = all_slots
     profile, rest = named, words.all
     if named is not None and first.name == _OLD_SIDE and len(rest) == 1:  # `diff OLD --profile NEW`
         profile, rest = rest[0], [named]
@@ -79,12 +63,7 @@ def share_out(session: Session, context: Any, named: str | None, *, writes: bool
         from dshconf.operations.first_word import refuse_late_profile
 
         refuse_late_profile(session, rest[1:])
-    values = {}
-    for place, slot in enumerate(slots):
-        if slot.nargs == -1:
-            values[slot.name] = rest[place:] or None
-        else:
-            values[slot.name] = slot.type_cast_value(context, rest[place]) if place < len(rest) else slot.default
+    values = values_of(slots, rest)
     if profile is None and needs_one:
         from dshconf.operations.profile_in_use import profile_in_use
 
@@ -92,17 +71,19 @@ def share_out(session: Session, context: Any, named: str | None, *, writes: bool
     return {first.name: profile, **values}
 
 
-def _starts_with_profile(session: Session, words: Words, first: Any, slots: Sequence[Any], *, writes: bool) -> bool:
+def _starts_with_profile(
+    session: Session, words: Words, first: Parameter, slots: Sequence[Parameter], *, writes: bool
+) -> bool:
     """The number of words mostly tells. Only where it does not is the first of them looked up."""
     if not words.all:
         return False
-    count, least = len(words.all), sum(slot.required for slot in slots)
-    if slots and slots[-1].metavar.startswith("[--"):
+    count, least = len(words.all), sum(slot.is_required for slot in slots)
+    if slots and str(slots[-1].spelling.metavar).startswith("[--"):
         # Any word can be passed on to another program, so only `--` shows that the profile is left out.
         count = words.before_dashes
         if count != least:
             return True
-    elif first.name == _OLD_SIDE or (count > len(slots) and not any(slot.nargs == -1 for slot in slots)):
+    elif first.name == _OLD_SIDE or (count > len(slots) and not any(slot.is_list for slot in slots)):
         return True
     from dshconf.operations.first_word import is_snapshot, stands_for_profile
 
@@ -111,11 +92,11 @@ def _starts_with_profile(session: Session, words: Words, first: Any, slots: Sequ
     return stands_for_profile(session, words.all[0], slots[0].name, is_needed=count <= least, writes=writes)
 
 
-def _check_count(words: Sequence[str], slots: Sequence[Any], leading_profile: str | None) -> None:
-    if missing := [slot.metavar for slot in slots[len(words) :] if slot.required]:
+def _check_count(words: Sequence[str], slots: Sequence[Parameter], leading_profile: str | None) -> None:
+    if missing := [str(slot.spelling.metavar) for slot in slots[len(words) :] if slot.is_required]:
         raise _lacking(missing, leading_profile)
     extra = words[len(slots) :]
-    if extra and not any(slot.nargs == -1 for slot in slots):
+    if extra and not any(slot.is_list for slot in slots):
         message = msg("the command has no use for {words} beside --profile", words=quoted(extra))
         raise refusal("bad-option", message, msg("name the profile only once"))
 

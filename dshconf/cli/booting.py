@@ -8,16 +8,8 @@ from functools import partial
 from typing import Annotated, NoReturn
 
 from dshconf.base.messages import msg, say
-from dshconf.cli.options import (
-    TRIAL_OPTIONS,
-    FormatOption,
-    PresetOption,
-    ProfileArgument,
-    TimeoutOption,
-    argument,
-    option,
-    with_run,
-)
+from dshconf.cli.declarations import argument, option
+from dshconf.cli.options import TRIAL_OPTIONS, FormatOption, PresetOption, ProfileArgument, TimeoutOption, with_run
 from dshconf.cli.progress import watch_trials
 from dshconf.cli.run import Run
 from dshconf.syntax.limits import BOOT_SECONDS

@@ -5,17 +5,8 @@ from functools import partial
 from typing import Annotated, Literal
 
 from dshconf.base.messages import msg, say
-from dshconf.cli.options import (
-    FORMAT,
-    DryRunOption,
-    FormatOption,
-    LiveOption,
-    ProfileArgument,
-    TimeoutOption,
-    argument,
-    option,
-    with_run,
-)
+from dshconf.cli.declarations import argument, option
+from dshconf.cli.options import FORMAT, DryRunOption, FormatOption, LiveOption, ProfileArgument, TimeoutOption, with_run
 from dshconf.cli.run import Run
 from dshconf.operations.edit import Written
 from dshconf.report.terminal import titled

@@ -1,9 +1,12 @@
 """The commands by job, each with the examples that its --help shows.
 
-A command is the function or Typer app `NAME_command` in the module that MODULES names, by default that of its job.
+A command is `NAME_command` in the module that MODULES names, by default that of its job.
 """
 
+from importlib import import_module
+
 from dshconf.base.messages import say
+from dshconf.cli.declarations import CliCommand, CliGroup
 
 TITLES = {
     "inspecting": say("Find out why a tool is missing"),
@@ -93,3 +96,9 @@ FIRST_STEPS = {
     "tui PROFILE": say("look around"),
     "--help": say("more commands"),
 }
+
+
+def declared(name: str) -> CliCommand | CliGroup:
+    """Import one command."""
+    command: CliCommand | CliGroup = getattr(import_module(f"dshconf.cli.{MODULES[name]}"), f"{name}_command")
+    return command

@@ -9,7 +9,7 @@ import typer
 
 from dshconf.base.errors import DshconfError
 from dshconf.base.options import Options
-from dshconf.cli.arguments import PROFILE_OPTION, PROFILE_PARAMETERS, slots_of
+from dshconf.cli.arguments import PROFILE_OPTION, PROFILE_PARAMETERS
 from dshconf.operations.completion import known_names
 from dshconf.operations.first_word import is_profile
 from dshconf.operations.profile_in_use import choose
@@ -36,7 +36,8 @@ def _offers(ctx: typer.Context, parameter: str, incomplete: str) -> list[str]:
     session = Session(Options(given.get("home"), given.get("runtime"), tuple(given.get("patch") or ())), measures=False)
     words = ctx.obj.all if ctx.obj else []
     profile = given.get(PROFILE_OPTION)
-    slots = [slot.name for slot in slots_of(ctx)] if PROFILE_OPTION in given else []
+    arguments = [each.name for each in ctx.command.params if each.param_type_name == "argument"]
+    slots = [str(name) for name in arguments] if PROFILE_OPTION in given else []
     tried = [parameter]
     if profile is None and words and is_profile(session, words[0]):
         profile = words[0]

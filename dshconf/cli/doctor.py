@@ -8,7 +8,8 @@ from dshconf.base.errors import refusal
 from dshconf.base.findings import exit_status
 from dshconf.base.messages import msg, say
 from dshconf.base.remedies import Option
-from dshconf.cli.options import FormatOption, TimeoutOption, argument, only_with_fix, option, with_run
+from dshconf.cli.declarations import argument, option
+from dshconf.cli.options import FormatOption, TimeoutOption, only_with_fix, with_run
 from dshconf.cli.run import Run
 from dshconf.syntax.limits import BOOT_SECONDS
 

@@ -1,20 +1,11 @@
 """The commands that edit a profile's rows, and take edits back."""
 
-from collections.abc import Callable
 from typing import Annotated, Literal
 
 from dshconf.base.errors import refusal
 from dshconf.base.messages import msg, say
-from dshconf.cli.options import (
-    DryRunOption,
-    ForceOption,
-    FormatOption,
-    LayerOption,
-    ProfileArgument,
-    argument,
-    option,
-    with_run,
-)
+from dshconf.cli.declarations import CliCommand, argument, option
+from dshconf.cli.options import DryRunOption, ForceOption, FormatOption, LayerOption, ProfileArgument, with_run
 from dshconf.cli.run import Run
 from dshconf.operations.edit import RowEdit, history, set_value, switch, undo, unset
 
@@ -69,7 +60,7 @@ def unset_command(
     run.written(unset(run.session, profile, edit, key, inherit=inherit), format)
 
 
-def _switching(action: Literal["enable", "disable"], summary: str) -> Callable[..., None]:
+def _switching(action: Literal["enable", "disable"], summary: str) -> CliCommand:
     def command(
         run: Run,
         profile: ProfileArgument,

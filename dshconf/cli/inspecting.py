@@ -4,12 +4,11 @@ import sys
 from functools import partial
 from typing import Annotated, Literal
 
-import typer
-
 from dshconf.base.errors import refusal
 from dshconf.base.findings import exit_status
 from dshconf.base.messages import msg, say
 from dshconf.base.remedies import Command
+from dshconf.cli.declarations import argument, option
 from dshconf.cli.options import (
     FORMAT,
     TRIAL_OPTIONS,
@@ -20,9 +19,7 @@ from dshconf.cli.options import (
     ProfileArgument,
     TableFormat,
     TimeoutOption,
-    argument,
     only_with_fix,
-    option,
     with_run,
 )
 from dshconf.cli.run import Run
@@ -197,7 +194,7 @@ def tui_command(run: Run, profile: ProfileArgument = "web") -> int:
     if not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
         hint = msg("use `{command}`, which prints the same facts", command=Command("explain", profile=profile))
         raise refusal("no-terminal", msg("the interface needs a terminal"), hint)
-    from dshconf.cli.app import build_app
+    from dshconf.cli.run_line import run_line
     from dshconf.tui.app import browse
 
     status, way_out = browse(run.session, profile, show_secrets=run.show.show_secrets)
@@ -205,7 +202,7 @@ def tui_command(run: Run, profile: ProfileArgument = "web") -> int:
         words = run.show.wording.arguments(way_out, profile)
         if way_out.name == "launch" and not run.session.options.user_layers:
             words.append("--no-user-layer")
-        build_app(way_out.name)(words, prog_name="dshconf")
+        run_line(words)
     return status
 
 
@@ -226,7 +223,7 @@ def catalog_command(
     run: Run,
     output: Annotated[
         str | None,
-        typer.Option("--output", "-o", metavar="FILE", help=say("Build it into this file, not into the cache.")),
+        option("--output -o", say("Build it into this file, not into the cache."), "FILE"),
     ] = None,
     rebuild: Annotated[bool, option("--rebuild", say("Build it again although one is cached."))] = False,
     timeout: Annotated[

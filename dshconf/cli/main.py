@@ -70,17 +70,9 @@ def _run() -> None:
     if wants_chinese and "中".encode(sys.stdout.encoding, "ignore"):
         language.speak_chinese()
     try:
-        from dshconf.cli.app import build_app, build_first_help
-        from dshconf.cli.commands import COMMANDS
+        from dshconf.cli.run_line import run_line
 
-        first = sys.argv[1] if sys.argv[1:] else None
-        app = build_first_help() if first in ("-h", "--help") else build_app(first if first in COMMANDS else None)
-        if not language.is_english():
-            from dshconf.cli.typer_words import translated
-
-            app = translated(app)
-        # On Windows typer would expand variables, `~` and globs in every argument, even in a prompt for the model.
-        app(prog_name="dshconf", windows_expand_args=False)
+        run_line(sys.argv[1:])
     except OSError as error:  # while printing help, since a command reports its own
         if is_closed_pipe(error):
             sys.exit(141)

@@ -4,13 +4,12 @@ import os
 import sys
 from typing import Annotated, Literal
 
-import typer
-
 from dshconf.base.errors import refusal
 from dshconf.base.findings import advice
 from dshconf.base.messages import msg, say
 from dshconf.base.remedies import Command
-from dshconf.cli.options import DryRunOption, ForceOption, FormatOption, ProfileArgument, argument, option, with_run
+from dshconf.cli.declarations import CliGroup, argument, option
+from dshconf.cli.options import DryRunOption, ForceOption, FormatOption, ProfileArgument, with_run
 from dshconf.cli.run import Run
 from dshconf.operations.edit import bundle
 
@@ -61,16 +60,12 @@ def runtimes_command(
     run.answer(runtimes(run.session, remove or ()), format, text=runtimes_text)
 
 
-bundle_command = typer.Typer(
-    no_args_is_help=True, help=say("Edit a profile's ordered list of bundles. A later bundle wins.")
-)
+bundle_command = CliGroup(say("Edit a profile's ordered list of bundles. A later bundle wins."), hidden=("started",))
 
 NameArgument = Annotated[str, argument("NAME", say("The bundle's package name."))]
 
 
 def _placing(action: Literal["add", "move"], summary: str) -> None:
-    @bundle_command.command(action, help=summary)
-    @with_run(writes=True)
     def command(
         run: Run,
         profile: ProfileArgument,
@@ -94,6 +89,9 @@ def _placing(action: Literal["add", "move"], summary: str) -> None:
             bundle(run.session, profile, action, name, (before, after, to), force=force, dry_run=dry_run), format
         )
 
+    command.__doc__ = summary
+    bundle_command.commands[action] = with_run(writes=True)(command)
+
 
 _placing(
     "add", say("List a bundle, by default last: an installed one, or dshconf's companion, hardened, bare or notes.")
@@ -101,7 +99,7 @@ _placing(
 _placing("move", say("Give a listed bundle another place."))
 
 
-@bundle_command.command()
+@bundle_command.command("remove")
 @with_run(writes=True)
 def remove(
     run: Run,
@@ -115,7 +113,7 @@ def remove(
     run.written(bundle(run.session, profile, "remove", name, force=force, dry_run=dry_run), format)
 
 
-@bundle_command.command(hidden=True)
+@bundle_command.command("started")
 @with_run(without=("patch", "no_user_layer"))
 def started(run: Run, report: Annotated[str, argument("REPORT", say("What the companion says of a start."))]) -> None:
     """Record a start of dsh. Only the companion bundle calls this."""

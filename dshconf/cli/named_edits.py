@@ -2,34 +2,24 @@
 
 from typing import Annotated, Literal
 
-import typer
-
 from dshconf.base.errors import refusal
 from dshconf.base.messages import msg, say
-from dshconf.cli.options import (
-    DryRunOption,
-    ForceOption,
-    FormatOption,
-    LayerOption,
-    ProfileArgument,
-    argument,
-    option,
-    with_run,
-)
+from dshconf.cli.declarations import CliGroup, argument, option
+from dshconf.cli.options import DryRunOption, ForceOption, FormatOption, LayerOption, ProfileArgument, with_run
 from dshconf.cli.run import Run
 from dshconf.operations import named_edits as edits
 from dshconf.operations.named_edits import Destination, edit_by_name
 from dshconf.syntax.values import Mapping
 
-preset_command = typer.Typer(no_args_is_help=True, help=say("Copy an agent preset, choose the default, or remove one."))
-mcp_command = typer.Typer(no_args_is_help=True, help=say("Add, import or remove MCP servers."))
+preset_command = CliGroup(say("Copy an agent preset, choose the default, or remove one."))
+mcp_command = CliGroup(say("Add, import or remove MCP servers."))
 
 ClientName = Literal["claude-code", "claude-desktop", "cline", "codex", "cursor", "gemini", "opencode", "vscode", "zed"]
 PresetArgument = Annotated[str, argument("ID", say("A preset's id, such as standard."))]
 ServerArgument = Annotated[str, argument("NAME", say("The server's name; its tools are mcp__NAME__*."))]
 
 
-@preset_command.command()
+@preset_command.command("copy")
 @with_run(writes=True)
 def copy(
     run: Run,
@@ -46,7 +36,7 @@ def copy(
     run.written(edit_by_name(run.session, profile, planner, Destination(layer, force, dry_run)), format)
 
 
-@preset_command.command()
+@preset_command.command("default")
 @with_run(writes=True)
 def default(
     run: Run,
@@ -78,7 +68,7 @@ def remove_preset(
     run.written(edit_by_name(run.session, profile, planner, Destination(layer, force, dry_run)), format)
 
 
-@mcp_command.command()
+@mcp_command.command("add")
 @with_run(without=("env",), writes=True)
 def add(
     run: Run,

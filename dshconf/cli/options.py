@@ -1,33 +1,28 @@
 """The options that commands share, declared once."""
 
-import functools
 import inspect
-import os
 from collections.abc import Callable
-from typing import Annotated, Any, Literal, get_args
-
-import typer
+from typing import Annotated, Any, Literal
 
 from dshconf.base.errors import DshconfError, refusal
 from dshconf.base.messages import msg, say
 from dshconf.base.options import Options
-from dshconf.cli.arguments import PROFILE_OPTION, PROFILE_PARAMETERS, RUNTIME_VALUE, refuse_second_runtime, share_out
+from dshconf.cli.arguments import (
+    PROFILE_OPTION,
+    PROFILE_PARAMETERS,
+    RUNTIME_VALUE,
+    refuse_second_runtime,
+    share_out,
+    values_of,
+)
+from dshconf.cli.declarations import REQUIRED, CliCommand, GivenLine, Parameter, Spelling, argument, option
 from dshconf.cli.run import Run
 from dshconf.operations.session import as_refusal
 from dshconf.operations.stop_signals import is_closed_pipe
 
-
-def argument(metavar: str, help: str) -> Any:
-    return typer.Argument(metavar=metavar, help=help)
-
-
-def option(flag: str, help: str, metavar: str | None = None, *, least: int | None = None) -> Any:
-    return typer.Option(flag, metavar=metavar, help=help, min=least)
-
-
 ProfileArgument = Annotated[str, argument("[PROFILE]", say("A profile's name; by default the one in use."))]
 PresetOption = Annotated[str | None, option("--preset", say("Look inside this agent preset."), "ID")]
-FORMAT = typer.Option("--format", help=say("The form of the answer."))
+FORMAT = option("--format", say("The form of the answer."))
 FormatOption = Annotated[Literal["text", "json"], FORMAT]
 ReportFormat = Annotated[Literal["text", "json", "markdown", "sarif", "github"], FORMAT]
 TableFormat = Annotated[Literal["text", "json", "markdown"], FORMAT]
@@ -49,7 +44,7 @@ def only_with_fix(fix: bool, flags: dict[str, bool]) -> None:
 
 
 def _common(kind: Any, flag: str, help: str, metavar: str | None = None) -> Any:
-    return Annotated[kind, typer.Option(flag, metavar=metavar, help=help, rich_help_panel=say("Common options"))]
+    return Annotated[kind, Spelling((flag,), help, metavar, panel=say("Common options"))]
 
 
 _PROFILE = _common(
@@ -84,7 +79,7 @@ _RARE: dict[str, tuple[Any, Any]] = {
     ),
     "upgrade_to": (
         Annotated[str, option("--to", say("The other dsh, given as for --runtime."), "RUNTIME")],
-        inspect.Parameter.empty,
+        REQUIRED,
     ),
     "no_turn": (
         Annotated[bool, option("--no-turn", say("In a trial boot, run no turn for plugins to see."))],
@@ -100,7 +95,7 @@ TRIAL_OPTIONS = ("no_turn", "unsealed")
 
 def with_run(
     *, without: tuple[str, ...] = (), also: tuple[str, ...] = (), writes: bool | str = False
-) -> Callable[[Callable[..., int | None]], Callable[..., None]]:
+) -> Callable[[Callable[..., int | None]], CliCommand]:
     """Make a command of a function whose first parameter is a Run, and whose result is the exit status.
 
     A command that has `live` gets the options of a trial boot with it. One whose first argument is a profile gets
@@ -108,25 +103,26 @@ def with_run(
     default serves where none is in use. `writes` is true if the command writes, or names the parameter that makes it.
     """
 
-    def decorate(function: Callable[..., int | None]) -> Callable[..., None]:
-        _, *own = inspect.signature(function).parameters.values()
+    def decorate(function: Callable[..., int | None]) -> CliCommand:
+        _, *declared = inspect.signature(function).parameters.values()
+        own = [Parameter(parameter.name, parameter.annotation, parameter.default) for parameter in declared]
         rare = (*also, *TRIAL_OPTIONS) if any(parameter.name == "live" for parameter in own) else also
         added = {name: _RARE[name] for name in rare} | {name: _SHARED[name] for name in _SHARED if name not in without}
         has_profile = bool(own) and own[0].name in PROFILE_PARAMETERS
         needs_profile = has_profile and own[0].default is not None
         if has_profile:
             added = {PROFILE_OPTION: (_PROFILE, None)} | added
-            if own[0].default is inspect.Parameter.empty:
-                own[0] = own[0].replace(default=None)
+            if own[0].is_required:
+                own[0].default = None
 
-        @functools.wraps(function)
-        def command(context: typer.Context | None = None, **arguments: Any) -> None:
+        def run_line(line: GivenLine) -> int:
+            arguments = dict(line.values)
             given = {name: arguments.pop(name, None) for name in added}
             run = Run(
                 _options(given), show_secrets=bool(given.get("show_secrets")), format=arguments.get("format", "text")
             )
             try:
-                refuse_second_runtime(context)
+                refuse_second_runtime(line.repeated)
                 if not all(assignment.find("=") > 0 for assignment in given.get("env") or ()):
                     raise refusal(
                         "bad-option", msg("--env needs a name, `=` and a value"), msg("write it as --env NAME=VALUE")
@@ -134,24 +130,20 @@ def with_run(
                 if has_profile:
                     will_write = arguments[writes] not in (None, False) if isinstance(writes, str) else writes
                     named = given[PROFILE_OPTION]
-                    arguments |= share_out(run.session, context, named, writes=will_write, needs_one=needs_profile)
-                status = function(run, **arguments)
+                    arguments |= share_out(
+                        run.session, command.slots, line.words, named, writes=will_write, needs_one=needs_profile
+                    )
+                else:
+                    arguments |= values_of(command.slots, line.words.all)
+                return function(run, **arguments) or 0
             except (DshconfError, OSError) as error:
                 if isinstance(error, OSError) and is_closed_pipe(error):
-                    raise typer.Exit(141) from None
+                    return 141
                 run.tell(*as_refusal(error).findings)
-                status = 2
-            raise typer.Exit(status or 0)
+                return 2
 
-        parameters = [parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY) for parameter in own] + [
-            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, annotation=annotation, default=default)
-            for name, (annotation, default) in added.items()
-        ]
-        if "_DSHCONF_COMPLETE" in os.environ:
-            _offer_completions(parameters)
-        parameters.append(inspect.Parameter("context", inspect.Parameter.KEYWORD_ONLY, annotation=typer.Context))
-        command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-        command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        shared = [Parameter(name, annotation, default) for name, (annotation, default) in added.items()]
+        command = CliCommand([*own, *shared], function.__doc__, run_line)
         return command
 
     return decorate
@@ -172,11 +164,3 @@ def _options(given: dict[str, Any]) -> Options:
         turn=not given.get("no_turn"),
         sealed=not given.get("unsealed"),
     )
-
-
-def _offer_completions(parameters: list[inspect.Parameter]) -> None:
-    from dshconf.cli.completion import completer
-
-    for parameter in parameters:
-        if complete := completer(parameter.name):
-            get_args(parameter.annotation)[1].autocompletion = complete

@@ -3,11 +3,10 @@
 from functools import partial
 from typing import Annotated, Literal
 
-import typer
-
 from dshconf.base.errors import refusal
 from dshconf.base.findings import exit_status
 from dshconf.base.messages import msg, say
+from dshconf.cli.declarations import argument, option
 from dshconf.cli.options import (
     FORMAT,
     FormatOption,
@@ -17,8 +16,6 @@ from dshconf.cli.options import (
     ReportFormat,
     TableFormat,
     TimeoutOption,
-    argument,
-    option,
     with_run,
 )
 from dshconf.cli.run import Run
@@ -61,7 +58,7 @@ def snapshot_command(
     run: Run,
     profile: ProfileArgument,
     output: Annotated[
-        str | None, typer.Option("--output", "-o", metavar="FILE", help=say("The file to write; by default, print it."))
+        str | None, option("--output -o", say("The file to write; by default, print it."), "FILE")
     ] = None,
     live: LiveOption = False,
     timeout: TimeoutOption = BOOT_SECONDS,

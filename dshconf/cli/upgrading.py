@@ -6,6 +6,7 @@ from typing import Annotated
 from dshconf.base.errors import refusal
 from dshconf.base.findings import advice, exit_status
 from dshconf.base.messages import msg, say
+from dshconf.cli.declarations import option
 from dshconf.cli.options import (
     DryRunOption,
     FormatOption,
@@ -13,7 +14,6 @@ from dshconf.cli.options import (
     ProfileArgument,
     ReportFormat,
     TimeoutOption,
-    option,
     with_run,
 )
 from dshconf.cli.run import Run

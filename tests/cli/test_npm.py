@@ -118,7 +118,7 @@ def test_it_explains_recovers_and_mends_and_writes_nothing_to_its_own_folder(mac
 @pytest.mark.boot
 @BOTH_WAYS
 def test_the_users_python_settings_reach_dsh_and_not_dshconf(machine):
-    for name in ("hostile/sitecustomize.py", "hostile/typer.py", "cwd/typer.py"):
+    for name in ("hostile/sitecustomize.py", "hostile/_ruamel_yaml.py", "cwd/_ruamel_yaml.py"):
         machine.write(name, "raise SystemExit('the wrong module')")
     machine.write("user/.local/lib/python3.13/site-packages/a.pth", "import os; os._exit(9)")
     machine.env |= {"PYTHONPATH": str(machine.root / "hostile"), "PYTHONHOME": "/nowhere"}

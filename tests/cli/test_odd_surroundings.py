@@ -157,7 +157,7 @@ def test_streams_that_are_closed_or_full(box, command, status):
 
 
 def test_ctrl_c_while_it_starts(box):
-    box.write("slow/typer.py", "import signal\nsignal.raise_signal(signal.SIGINT)\n")
+    box.write("slow/_ruamel_yaml.py", "import signal\nsignal.raise_signal(signal.SIGINT)\n")
     assert box.dshconf("check", "sdk", status=130, process=True, PYTHONPATH=str(box.root / "slow")).stderr == ""
 
 

@@ -180,7 +180,7 @@ def test_a_profiles_name_stays_the_profile(one, line):
 def test_with_the_option_no_argument_is_the_profile(one):
     assert "searchProvider" in run(one, "explain web --profile daily", status=0).stdout
     assert "only once" in run(one, "layers daily --profile daily", status=2).stderr
-    assert "not a valid int" in run(one, "undo daily --profile daily", status=2).stderr
+    assert "must be a number" in run(one, "undo daily --profile daily", status=2).stderr
 
 
 @pytest.mark.parametrize("naming", [{}, {"DSH_PROFILE": "daily"}])

@@ -14,6 +14,7 @@ main()
 NEVER = {
     "a child",
     "rich",
+    "typer",
     "tree_sitter",
     "dshconf.mount.boot_report",
     "dshconf.boot.probe",

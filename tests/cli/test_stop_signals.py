@@ -45,7 +45,7 @@ def test_a_signal_during_a_live_boot(box, name):
 
 def test_a_signal_that_was_ignored_at_the_start_stays_ignored(box):
     raises = "import signal\nsignal.raise_signal(signal.SIGHUP)\nsignal.raise_signal(signal.SIGTERM)\n"
-    box.write("slow/typer.py", raises)
+    box.write("slow/_ruamel_yaml.py", raises)
     result = box.run(["nohup", *box.command("check", PROFILE)], PYTHONPATH=str(box.root / "slow"))
     assert result.returncode == 128 + signal.SIGTERM
 
@@ -59,7 +59,7 @@ def test_a_second_signal_does_not_cut_the_clean_up_short(box):
             signal.raise_signal(signal.SIGINT)
             print("cleaned up")
     """
-    box.write("slow/typer.py", script)
+    box.write("slow/_ruamel_yaml.py", script)
     result = box.dshconf("check", PROFILE, status=143, process=True, PYTHONPATH=str(box.root / "slow"))
     assert result.stdout == "cleaned up\n"
 
