@@ -206,7 +206,6 @@ class Inspection:
     @fact
     def mount(self) -> Mount:
         """What a boot would make of the rows, worked out from the catalog."""
-        from dshconf.fs.cache import Cache, Verdicts
         from dshconf.mount.resolve_services import mount
         from dshconf.mount.state import MountInputs
         from dshconf.plugins.programs import has_program
@@ -214,9 +213,8 @@ class Inspection:
         stack, catalog = self.stack, self.catalog
         programs = partial(has_program, stack, self.environment.values) if self.sees_machine else lambda *_: None
         decider, find = self.decide_all(self.rows), self.packages.find
-        valid = Verdicts(Cache(stack.runtime.machine, "valid-configs-1"))
         state = self.home, self.saved_settings, self.builtin_models
-        inputs = MountInputs(stack, catalog, decider, self.environment, find, programs, *state, valid)
+        inputs = MountInputs(stack, catalog, decider, self.environment, find, programs, *state)
         with self.packages.expecting(row.name for row in self.rows if row.name):
             return mount(self.rows, inputs)
 

@@ -9,10 +9,8 @@ import contextlib
 import hashlib
 import json
 import os
-from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from dshconf.base.frozen import frozen
 from dshconf.base.messages import Message
@@ -21,7 +19,6 @@ from dshconf.fs.machine import Machine
 
 MOST_ENTRIES = 500  # of one kind; those that were used least recently go first
 _MESSAGE = "__message"
-_Failure = TypeVar("_Failure")
 
 
 @frozen
@@ -63,23 +60,6 @@ class Cache:
         if len(files) > self.most_entries:
             for file in sorted(files, key=os.path.getmtime)[: -(self.most_entries * 3 // 4)]:
                 file.unlink()
-
-
-@dataclass
-class Verdicts:
-    """The checks that were passed before. Only a run's first few are looked up: past those, checking is faster."""
-
-    cache: Cache
-    left: int = 100
-
-    def failures(self, key: object, check: Callable[[], list[_Failure]]) -> list[_Failure]:
-        self.left -= 1
-        if self.left >= 0 and self.cache.get(ascii(key)):
-            return []
-        found = check()
-        if self.left >= 0 and not found:
-            self.cache.put(ascii(key), True)
-        return found
 
 
 def _stored(message: Message) -> object:

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
 from dshconf.base.findings import close_matches
 from dshconf.base.frozen import frozen
 from dshconf.base.messages import EMPTY, Message, listing, msg, plural
 from dshconf.composition.rows import Row, children_path
-from dshconf.fs.cache import Verdicts
 from dshconf.mount.expressions.decide import Decider, with_expressions
+from dshconf.mount.schema_misses import SchemaMiss, schema_misses
 from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, as_text, dotted, is_js, value_at
 
 _TYPES = {
@@ -71,23 +70,15 @@ class Violation:
         return msg("{key} must be {wanted}", key=key, wanted=self.wanted)
 
 
-def violations(schema: Mapping | None, config: Value, passed: Verdicts | None = None) -> list[Violation]:
-    """List why dsh would refuse the config. Expressions that are still undecided get the benefit of the doubt.
-
-    What has `passed` before spares the import of jsonschema.
-    """
+def violations(schema: Mapping | None, config: Value) -> list[Violation]:
+    """List why dsh would refuse the config. Expressions that are still undecided get the benefit of the doubt."""
     if not schema or is_js(config):
         return []
-    if passed:
-        return passed.failures([schema, config], lambda: violations(schema, config))
-    from jsonschema import Draft202012Validator
-
-    instance = _without_nulls({} if config in (None, ABSENT) else config)
     try:
-        errors = list(Draft202012Validator(schema).iter_errors(instance))
-    except (re.error, OverflowError, ValueError):  # a JavaScript pattern or number that Python cannot take
+        misses = schema_misses(schema, _without_nulls({} if config in (None, ABSENT) else config))
+    except re.error:  # a JavaScript pattern that Python cannot take
         return []
-    return list(dict.fromkeys(violation for error in errors for violation in _explain(error)))
+    return list(dict.fromkeys(violation for miss in misses for violation in _explain(miss)))
 
 
 def _without_nulls(value: Value) -> Value:
@@ -97,34 +88,30 @@ def _without_nulls(value: Value) -> Value:
     return [_without_nulls(item) for item in value] if isinstance(value, list) else value
 
 
-def _explain(error: Any) -> Iterator[Violation]:
-    path, kind, wanted = tuple(error.absolute_path), error.validator, error.validator_value
-    if is_js(error.instance) or "__jsExpr" in path or error.instance is None:
+def _explain(miss: SchemaMiss) -> Iterator[Violation]:
+    path, value, kind, wanted, _ = miss
+    if is_js(value) or "__jsExpr" in path or value is None:
         return
     if kind == "required":
-        yield from (Violation((*path, key), kind) for key in wanted if key not in error.instance)
+        yield Violation((*path, wanted), kind)
     elif kind == "anyOf":
-        yield from _closest_branch(error)
+        yield from _closest_branch(miss)
     else:
         takes_text = kind == "pattern" or (kind == "type" and "string" in wanted)
         yield Violation(path, kind, _wanted(kind, wanted), takes_text)
 
 
-def _closest_branch(error: Any) -> list[Violation]:
-    branches: list[list[Any]] = [[] for _ in error.validator_value]
-    for inner in error.context:
-        branches[inner.relative_schema_path[0]].append(inner)
-    explained = [[violation for inner in branch for violation in _explain(inner)] for branch in branches]
-    path = tuple(error.absolute_path)
-    if all(len(found) == 1 and found[0].path == path for found in explained):
+def _closest_branch(miss: SchemaMiss) -> list[Violation]:
+    explained = [[violation for inner in branch for violation in _explain(inner)] for branch in miss.branches]
+    if all(len(found) == 1 and found[0].path == miss.path for found in explained):
         wanted = listing((found[0].wanted for found in explained), "or")
-        return [Violation(path, "anyOf", wanted, any(found[0].takes_text for found in explained))]
+        return [Violation(miss.path, "anyOf", wanted, any(found[0].takes_text for found in explained))]
     # A wrong constant, such as `transport`, says that the author meant another branch.
-    misses = [
-        sum(10 if inner.validator in ("enum", "type") and len(inner.relative_path) < 2 else 1 for inner in b)
-        for b in branches
+    distances = [
+        sum(10 if inner.keyword in ("enum", "type") and len(inner.path) - len(miss.path) < 2 else 1 for inner in branch)
+        for branch in miss.branches
     ]
-    return [] if not all(explained) else explained[misses.index(min(misses))]
+    return [] if not all(explained) else explained[distances.index(min(distances))]
 
 
 def _wanted(kind: str, wanted: Value) -> Message:

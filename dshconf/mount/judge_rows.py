@@ -255,8 +255,8 @@ def _configured(mounted: Mounted, inputs: MountInputs) -> Verdict | None:
         if _throws(decision, row, inputs):
             return "failed", _thrown(row, path, decision)
         is_stock = is_stock and not any(name in inputs.stack.selection.inherited for name in decision.variables)
-    # The runtime's own configs are valid, and not checking them spares the import of jsonschema.
-    found = [] if is_stock else violations(mounted.package.plugin.schema, mounted.config, inputs.valid_configs)
+    # The runtime's own configs are valid.
+    found = [] if is_stock else violations(mounted.package.plugin.schema, mounted.config)
     if not found:
         return _refused_provider(mounted, inputs)
     return "failed", _at_renamed_key(_invalid(row, found, inputs), mounted)

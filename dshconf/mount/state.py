@@ -15,7 +15,6 @@ from dshconf.base.messages import EMPTY, Message, all_of, joined, msg
 from dshconf.base.remedies import ADD_LIVE, Command, Option, in_backquotes
 from dshconf.composition.blame import RowHistory
 from dshconf.composition.rows import Row
-from dshconf.fs.cache import Verdicts
 from dshconf.home.environment import Environment
 from dshconf.home.stack import Stack
 from dshconf.home.state import HomeState
@@ -51,7 +50,6 @@ class MountInputs:
     home: HomeState
     saved: SavedSettings | None
     builtin_models: BuiltinModels
-    valid_configs: Verdicts
     row_history: RowHistory = field(default_factory=RowHistory)
 
     @cached_property

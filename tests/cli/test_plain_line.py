@@ -14,7 +14,7 @@ WORDS = ["web", "a=b", "3", "0", "1.5", "nan", " 2", "", "json", "JSON", "linux"
 
 
 def random_line(rng, command):
-    line = []
+    line = [word for option in command.options if option.is_required for word in (*option.spelling.flags, "web")]
     for _ in range(rng.randrange(6)):
         flag = rng.choice(rng.choice(command.options).spelling.flags) if command.options else "--no"
         word = rng.choice(WORDS)

@@ -13,6 +13,7 @@ main()
 """
 NEVER = {
     "a child",
+    "jsonschema",
     "rich",
     "typer",
     "tree_sitter",

@@ -70,7 +70,7 @@ def _entries(context: CheckContext) -> Iterator[Finding]:
             if (value := entry.data.get(key)) is None or isinstance(value, usual):
                 continue
             shape = {**shapes["row"]["properties"][key], "$defs": shapes}
-            for violation in violations(shape, value, context.inputs.valid_configs)[:1]:
+            for violation in violations(shape, value)[:1]:
                 path = (key, *violation.path)
                 message = msg("{fault}; dsh does not check this", fault=violation.about(entry.named(path)))
                 yield entry.finding("invalid-shape", "warning", message, msg("correct the value"), *path)
@@ -82,7 +82,7 @@ def _manifest(context: CheckContext, schema: str, file: Path) -> Iterator[Findin
     def named_key(path: KeyPath) -> Message:
         return msg("{key} in this package.json", key=dotted(path))
 
-    for violation in violations(shape, manifest, context.inputs.valid_configs):
+    for violation in violations(shape, manifest):
         if violation.path[:3] != BUNDLES_KEY and violation.keyword != "additionalProperties":
             message, hint = violation.about(named_key(violation.path)), msg("correct it")
             yield Finding(RULE.id, "warning", message, hint, context.manifest_key(file.parent, *violation.path))
