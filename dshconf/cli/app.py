@@ -73,6 +73,7 @@ def _root(
     context: typer.Context,
     help_all: Annotated[bool, typer.Option("--help-all", help=say("List every command."))] = False,
     version: Annotated[bool, typer.Option("--version", help=say("Print the version."))] = False,
+    profile: Annotated[str | None, typer.Option("--profile", hidden=True)] = None,
 ) -> None:
     """Explain, review and rescue the configuration of DeepSeek Harness (dsh)."""
     if version:
@@ -83,6 +84,8 @@ def _root(
     if help_all:
         typer.echo(context.get_help(), nl=False)  # of the whole application, which only --help does without
         raise typer.Exit
+    if profile is not None:  # with a command, it would have been moved there
+        context.fail(say("--profile goes with a command, as in `dshconf doctor --profile NAME`."))
     if context.invoked_subcommand is None:
         _welcome()
 

@@ -27,7 +27,8 @@ FormatOption = Annotated[Literal["text", "json"], FORMAT]
 ReportFormat = Annotated[Literal["text", "json", "markdown", "sarif", "github"], FORMAT]
 TableFormat = Annotated[Literal["text", "json", "markdown"], FORMAT]
 OnOption = Annotated[
-    list[str] | None, option("--on", say("Judge on this dsh, given as for --runtime. Repeatable."), "RUNTIME")
+    list[str] | None,
+    option("--on", say("Judge on this dsh, given as for --runtime. Repeatable."), "RUNTIME"),
 ]
 LiveOption = Annotated[bool, option("--live", say("Boot dsh in a scratch copy, for one turn. Runs plugin code."))]
 TimeoutOption = Annotated[float, option("--timeout", say("When to give up on a boot."), "SECONDS", least=1)]

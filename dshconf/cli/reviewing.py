@@ -159,7 +159,7 @@ def preview_command(
     """Show what installing or upgrading a package would change. Exits 1 on a new error or warning.
 
     pnpm installs it in a scratch copy of the profile, with scripts off. Only --live runs its code.
-    With --on it exits 1 if the package fails on a dsh that its own range admits.
+    With --on it exits 1 if the package, or a part of it, fails on a dsh that its own range admits.
     """
     if on or format == "markdown":
         from dshconf.operations.preview_table import preview_table

@@ -4,12 +4,16 @@ import os
 import sys
 
 from dshconf.base import language
-from dshconf.cli.commands import COMMANDS
+from dshconf.cli.commands import COMMANDS, declared
+from dshconf.cli.declarations import CliGroup
 from dshconf.cli.plain_line import read_plain
+
+_MAY_LEAD = ("--profile", "--patch", "--home", "--runtime")
 
 
 def run_line(line: list[str]) -> None:
     """It ends by raising SystemExit."""
+    line = _command_first(line)
     plain = None if "_DSHCONF_COMPLETE" in os.environ else read_plain(line)
     if plain:
         command, given = plain
@@ -28,3 +32,15 @@ def run_line(line: list[str]) -> None:
         app = translated(app)
     # Given no words, typer would take them from `sys.argv`, and on Windows expand `~` and globs even in a prompt.
     app(line, prog_name="dshconf")
+
+
+def _command_first(line: list[str]) -> list[str]:
+    """Move the options that stand before the command, as dsh's own do, to just after it."""
+    start = 0
+    while start < len(line) and line[start].partition("=")[0] in _MAY_LEAD:
+        start += 1 if "=" in line[start] else 2
+    if not 0 < start < len(line):
+        return line
+    is_group = line[start] in COMMANDS and isinstance(declared(line[start]), CliGroup)
+    end = start + (2 if is_group else 1)
+    return [*line[start:end], *line[:start], *line[end:]]

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 PluginState = Literal["running", "off", "failed", "unknown"]
 
 
-@result(is_local=Key("local"), cause=NOT_IN_JSON)
+@result(is_local=Key("local"), cause=NOT_IN_JSON, fails_in_part=NOT_IN_JSON, is_ours=NOT_IN_JSON)
 class PluginStatus(NamedTuple):
     """A third-party package, or a local plugin."""
 
@@ -49,12 +49,15 @@ class PluginStatus(NamedTuple):
     adds: tuple[str, ...]  # the rows that its bundle inserts, and those that mount its code
     patches: tuple[str, ...]  # the other rows that its bundle changes
     cause: Finding | None = None  # the fault behind `reason`, if it has failed in whole or in part
+    fails_in_part: bool = False  # by a boot or by its source, and `reason` says which part
+    is_ours: bool = False  # it is dshconf's companion, to the byte, and is neither off nor at fault
 
 
 class _Judged(NamedTuple):
     state: PluginState
     reason: Message
     cause: Finding | None = None
+    fails_in_part: bool = False
 
 
 @dataclass
@@ -95,13 +98,15 @@ def plugins(mount: Mount, installed: Sequence[InstalledPackage], faults: Sequenc
     for name, parts in _gather(mount, installed).items():
         rows = tuple(mounted.row for mounted in parts.rows)
         patched = tuple(row for row in mount.rows if row not in rows and _is_patched_by(row, name))
-        state, reason, cause = _state(mount, parts, patched, list(_own(faults, name, rows)), culprits)
+        state, reason, cause, in_part = _state(mount, parts, patched, list(_own(faults, name, rows)), culprits)
         tools = tuple(sorted({tool for row in rows for tool in sent.get(row, ())}))
         version, source = _version(mount, parts), _source(mount, parts)
         is_whole = unlisted.isdisjoint(rows)
         labels = _labels([*rows, *patched]), _labels(rows), _labels(patched)
+        status = PluginStatus(name, version, parts.is_local, state, reason or None, source, tools, is_whole, *labels)
+        is_ours = any(mounted.package.is_ours for mounted in parts.rows if mounted.row.name == name)
         found.append(
-            PluginStatus(name, version, parts.is_local, state, reason or None, source, tools, is_whole, *labels, cause)
+            status._replace(cause=cause, fails_in_part=in_part, is_ours=is_ours and state != "off" and not cause)
         )
     return sorted(found, key=lambda status: (status.is_local, status.name))
 
@@ -232,7 +237,7 @@ def _state(
         return _Judged("failed", in_vain[0].message, in_vain[0])
     if all(mounted.seen_in for mounted in enabled) and (enabled or mount.boot):
         flaws = [*(stop.finding() for stop in _failed_parts(enabled, culprits)), *in_vain]
-        return _Judged("running", flaws[0].message, flaws[0]) if flaws else _Judged("running", EMPTY)
+        return _Judged("running", flaws[0].message, flaws[0], True) if flaws else _Judged("running", EMPTY)
     if in_vain:
-        return _Judged("unknown", in_vain[0].message)
+        return _Judged("unknown", in_vain[0].message, fails_in_part=True)
     return _Judged("unknown", next(filter(None, map(doubt, enabled)), msg("no boot has shown it")))

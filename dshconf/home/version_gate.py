@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from dshconf.base.findings import Finding, Location
 from dshconf.base.messages import Message, msg
-from dshconf.base.remedies import DshCommand, dsh_plugin
+from dshconf.base.remedies import DshCommand, Remedy, dsh_plugin
 from dshconf.runtime import semver
 from dshconf.runtime.files import Texts, exists
 from dshconf.runtime.installation import PACKAGE, Runtime
@@ -62,6 +62,10 @@ def waiver_step(manifest: Mapping, runtime: Runtime, profile: str) -> Message:
 
 def waiver_command(release: str, dsh_version: str, profile: str) -> DshCommand:
     return dsh_plugin(profile, "allow-version", release, "--dsh-version", dsh_version, "--accept-risk")
+
+
+def is_waiver(remedy: Remedy) -> bool:
+    return isinstance(remedy, DshCommand) and "allow-version" in remedy.arguments
 
 
 def conflict(

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import re
 from collections.abc import Sequence
 from typing import NamedTuple, TypeVar
 
@@ -51,7 +53,7 @@ class PluginsOnVersions(NamedTuple):
 @operation
 def plugin_table(session: Session, profile: str, on: Sequence[str], live: bool, timeout: float) -> PluginsOnVersions:
     """Judge the plugins on each runtime of `on`, or without any on today's."""
-    runtimes = [session.named_runtime(given, "--on") for given in on] or [session.runtime(profile)]
+    runtimes = runtimes_on(session, profile, on)
     today = todays_runtime(session, profile, runtimes[0])
     session.require_home(profile)
     distinct = {runtime.root: runtime for runtime in (*runtimes, *([today] if today else []))}
@@ -62,6 +64,15 @@ def plugin_table(session: Session, profile: str, on: Sequence[str], live: bool, 
         versions = [against(column, columns[today.root]) for column in versions]
     table = PluginTable(profile, live, today.version if today else None, versions)
     return PluginsOnVersions(table, [cell.status for cell in versions[0].plugins], versions[0].blocked)
+
+
+def runtimes_on(session: Session, profile: str, on: Sequence[str]) -> list[Runtime]:
+    """Find each dsh that --on names. Commas part several, unless they are in the name of a path that exists."""
+    names: list[str] = []
+    for given in on:
+        parts = [part.strip() for part in re.split("[,\N{FULLWIDTH COMMA}]", given) if part.strip()]
+        names += [given] if len(parts) < 2 or os.path.lexists(session.machine.expand(given)) else parts
+    return [session.named_runtime(name, "--on") for name in names] or [session.runtime(profile)]
 
 
 def todays_runtime(session: Session, profile: str, stand_in: Runtime) -> Runtime | None:

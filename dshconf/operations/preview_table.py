@@ -9,14 +9,21 @@ from dshconf.base.results import INLINE, UNMASKED, result
 from dshconf.boot.trial_install.request import read_request
 from dshconf.boot.trial_install.scratch_profile import scratch_profiles
 from dshconf.home.version_gate import conflict
-from dshconf.operations.plugin_table import PluginTable, columns_of, todays_runtime
+from dshconf.operations.plugin_table import PluginTable, columns_of, runtimes_on, todays_runtime
 from dshconf.operations.preview import check_previewable, not_run, real_finding, real_words
 from dshconf.operations.session import Session, operation
 from dshconf.rescue.columns.cells import VersionColumn, against
 from dshconf.syntax.values import Value
 
 
-@result(name=UNMASKED, version=UNMASKED, admits=UNMASKED, fails_on=UNMASKED, not_judged_on=UNMASKED)
+@result(
+    name=UNMASKED,
+    version=UNMASKED,
+    admits=UNMASKED,
+    fails_on=UNMASKED,
+    fails_in_part_on=UNMASKED,
+    not_judged_on=UNMASKED,
+)
 class ClaimedRange(NamedTuple):
     """A package, and how its own range holds on the versions of dsh that were asked about."""
 
@@ -24,6 +31,7 @@ class ClaimedRange(NamedTuple):
     version: str | None
     admits: list[str]  # by its engines.dsh, or else its peer ranges, whether or not that dsh has a gate
     fails_on: list[str]  # of those
+    fails_in_part_on: list[str]  # of the rest
     not_judged_on: list[str]  # of those
 
 
@@ -36,7 +44,7 @@ class PackageTable(NamedTuple):
 
     @property
     def exit_status(self) -> int:
-        if self.package.fails_on:
+        if self.package.fails_on or self.package.fails_in_part_on:
             return 1
         return 2 if self.package.not_judged_on else 0
 
@@ -46,7 +54,7 @@ def preview_table(
     session: Session, profile: str, package: str, on: Sequence[str], live: bool, timeout: float
 ) -> PackageTable:
     """Fetch a package once, and judge it in a scratch copy of the profile for each runtime of `on`, or today's."""
-    runtimes = [session.named_runtime(given, "--on") for given in on] or [session.runtime(profile)]
+    runtimes = runtimes_on(session, profile, on)
     today = todays_runtime(session, profile, runtimes[0])
     session.require_home(profile, judges_package=True)
     distinct = {runtime.root: runtime for runtime in (*runtimes, *([today] if today else []))}
@@ -73,6 +81,7 @@ def preview_table(
         manifest["version"] if isinstance(manifest.get("version"), str) else None,
         [column.runtime for column in admitted],
         [column.runtime for column in admitted if _fails(column)],
+        [column.runtime for column in admitted if not _fails(column) and _fails_in_part(column)],
         [column.runtime for column in admitted if not _fails(column) and not _is_judged(column, live)],
     )
     return PackageTable(claimed, PluginTable(profile, live, today.version if today else None, versions))
@@ -81,6 +90,10 @@ def preview_table(
 def _fails(column: VersionColumn) -> bool:
     """Within its own range, only a package that it mounts can be gated. dsh then refuses to install it."""
     return any(cell.has_failed or cell.obstacle or cell.needs_waiver for cell in column.plugins)
+
+
+def _fails_in_part(column: VersionColumn) -> bool:
+    return any(cell.status.fails_in_part and not cell.is_unjudged for cell in column.plugins)
 
 
 def _is_judged(column: VersionColumn, live: bool) -> bool:

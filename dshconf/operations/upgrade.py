@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
 
 from dshconf.base import rules
 from dshconf.base.findings import Finding
 from dshconf.base.frozen import frozen
-from dshconf.base.messages import Message, msg
-from dshconf.base.remedies import Command, Option, Remedy
+from dshconf.base.messages import EMPTY, Message, either, msg
+from dshconf.base.remedies import LIVE, Command, Option, Remedy
 from dshconf.base.results import INLINE, NOT_IN_JSON, Key, result
 from dshconf.check.verdict import ProfileVerdict
 from dshconf.explain.plugins import plugin_names, plugins
-from dshconf.home.version_gate import FILE_NAME, read_exemptions
+from dshconf.home.releases import release_step
+from dshconf.home.version_gate import FILE_NAME, is_waiver, read_exemptions
 from dshconf.inspection import Inspection
 from dshconf.mount.state import Mount
 from dshconf.mount.tools import surfaces, tools_by_row
@@ -27,6 +29,9 @@ from dshconf.review.audit.run import audit
 from dshconf.review.comparison.upgrade import Side, needs_migration, upgrade_findings
 from dshconf.runtime.semver import order
 from dshconf.syntax.limits import BOOT_SECONDS
+
+if TYPE_CHECKING:
+    from dshconf.rescue.columns.way_there import WayThere
 
 
 @result()
@@ -42,8 +47,10 @@ class UpgradeOutcome(NamedTuple):
 class UpgradeSteps(NamedTuple):
     """The commands to run with the new dsh, and how the profile fares after them."""
 
-    repair: Message | None  # what has to be mended by hand before dsh takes a waiver
-    waivers: list[Message]  # for the gated plugins that passed; the verdict's basis says whether a boot showed that
+    untried: list[str]  # without a boot, the gated plugins whose source shows no fault
+    trial: Message | None  # the command that tries those
+    repair: Message | None  # what has to be mended before dsh takes a waiver
+    waivers: list[Message]  # for the gated plugins that ran in a trial boot
     removals: list[Message]  # of the plugins with which dsh would not start, or no turn or page would work
     outcome: UpgradeOutcome
 
@@ -93,9 +100,12 @@ def upgrade(session: Session, profile: str, live: bool = False, timeout: float =
     findings += [stop.finding("note") for stop in new.mount.not_judged]
     session.note(*before.boot_errors)
     session.note(*before.stack.runtime_notices, *after.stack.runtime_notices)
-    columns, steps = list[VersionColumn](), None
+    columns, steps, waivers = list[VersionColumn](), None, list[Remedy]()
+    trial = None if live else Command("upgrade", options=(Option("to", session.options.upgrade_to), LIVE))
     if any(plugin_names(side.mount, side.inspection.installed) for side in (old, new)):
-        columns, steps = _with_plugins(session, old, new, live, timeout)
+        columns, way = _with_plugins(session, old, new, live, timeout)
+        steps, waivers = _steps(old, new, columns, way, trial), way.waivers
+    findings = [_without_untried_waiver(finding, after, waivers, trial) for finding in findings]
     return Upgrade(
         profile,
         old.version,
@@ -118,7 +128,7 @@ def _side(inspection: Inspection, mount: Mount) -> _JudgedSide:
 
 def _with_plugins(
     session: Session, old: _JudgedSide, new: _JudgedSide, live: bool, timeout: float
-) -> tuple[list[VersionColumn], UpgradeSteps | None]:
+) -> tuple[list[VersionColumn], WayThere]:
     from dshconf.rescue.columns.search import column_of
     from dshconf.rescue.columns.way_there import way_there
 
@@ -126,11 +136,36 @@ def _with_plugins(
     today, column = inquire(session, new.inspection, inquiries, live, timeout)
     columns = [today, against(column, today)]
     [way] = inquire(session, new.inspection, [way_there(new.inspection, new.mount, column, today)], live, timeout)
-    if not (way.waivers or way.removals):
-        return columns, None
+    return columns, way
+
+
+def _steps(
+    old: _JudgedSide, new: _JudgedSide, columns: Sequence[VersionColumn], way: WayThere, trial: Command | None
+) -> UpgradeSteps | None:
+    """`trial` is the command that boots, if this run did not."""
+    untried = way.untried if trial else []
+    if not (untried or way.waivers or way.removals):
+        return None
     outcome = _outcome(old, way.inspection, way.mount, judge(way.inspection, way.mount).verdict, columns)
-    repair = _repair(new.inspection) if way.waivers else None
-    return columns, UpgradeSteps(repair, _spelt(way.waivers), _spelt(way.removals), outcome)
+    return UpgradeSteps(
+        untried=untried,
+        trial=_spelt(trial) if trial and untried else None,
+        repair=_repair(new.inspection) if way.waivers else None,
+        waivers=list(map(_spelt, way.waivers)),
+        removals=list(map(_spelt, way.removals)),
+        outcome=outcome,
+    )
+
+
+def _without_untried_waiver(
+    finding: Finding, after: Inspection, waivers: Sequence[Remedy], trial: Command | None
+) -> Finding:
+    """`check` offers a waiver at the user's own risk. Here only one that a trial has passed is offered."""
+    if all(remedy in waivers for remedy in finding.remedies if is_waiver(remedy)):
+        return finding
+    release = release_step(after.stack.profile, after.stack.runtime, finding.package) if finding.package else EMPTY
+    tried = msg("see with `{command}` whether it runs once the gate is waived", command=trial) if trial else EMPTY
+    return replace(finding, hint=either([tried, release]))
 
 
 def _repair(inspection: Inspection) -> Message | None:
@@ -143,8 +178,8 @@ def _repair(inspection: Inspection) -> Message | None:
     )
 
 
-def _spelt(commands: Sequence[Remedy]) -> list[Message]:
-    return [Message("{command}", {"command": command}) for command in commands]
+def _spelt(command: Remedy) -> Message:
+    return Message("{command}", {"command": command})
 
 
 def _outcome(

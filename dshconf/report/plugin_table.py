@@ -38,9 +38,9 @@ def table_markdown(found: PluginTable, show: Presenter) -> str:
 
 
 def summary_of(column: VersionColumn) -> Message:
-    if not column.plugins:
+    counts = Counter(cell.status.state for cell in column.plugins if not cell.status.is_ours)
+    if not counts:
         return msg("dsh {version}: no third-party plugins", version=column.runtime)
-    counts = Counter(cell.status.state for cell in column.plugins)
     states = joined(state_count(counts[state], label.message) for state, label in STATES.items() if counts[state])
     summary = msg("dsh {version}: {states}", version=column.runtime, states=states)
     gated = sum(cell.needs_waiver for cell in column.plugins)
@@ -55,7 +55,7 @@ def remarks_of(found: PluginTable) -> list[Message]:
         remarks.append(msg("A gated plugin was judged as if waived. dsh does not load it without a waiver."))
     if any(cell.gains or cell.loses for cell in cells):
         remarks.append(msg("Tools are gained (+) and lost (-) against today's dsh, {version}.", version=found.today))
-    if not found.live and any(cell.status.state == "unknown" for cell in cells):
+    if not found.live and any(cell.status.state == "unknown" and not cell.status.is_ours for cell in cells):
         remarks.append(msg("Only a boot shows that a plugin runs: add {option}.", option=LIVE))
     return remarks
 
@@ -104,6 +104,8 @@ def cell_span(cell: PluginCell | None, show: Presenter) -> Span:
         state, style = msg("running alone"), "yellow"
     elif cell.is_unjudged and status.state == "unknown":
         state = msg("not judged")
+    elif status.is_ours and status.state == "unknown":
+        state, style = msg("dshconf's own"), "dim"
     parts = [state]
     if cell.gated:
         parts.append(msg("waived") if cell.waived else msg("gated"))
@@ -123,7 +125,7 @@ def reason_of(cell: PluginCell) -> Message | None:
         if cell.blocked_by:
             return msg("beside {plugins}: {cause}", plugins=listing(cell.blocked_by), cause=cell.obstacle)
         return msg("with your patch: {cause}", cause=cell.obstacle)
-    if status.state in ("failed", "running") or cell.is_unjudged or cell.obstacle:
+    if cell.has_failed or status.fails_in_part or cell.is_unjudged or cell.obstacle:
         return status.reason
     return None
 

@@ -24,20 +24,25 @@ _MOST_NAMES, _WIDEST, _LONGEST_REASON = 3, 32, 200
 
 def plugins_text(found: PluginList, show: Presenter) -> list[Line]:
     blocked = finding_text(found.blocked, show) if found.blocked else []
-    if not found.plugins:
-        return paragraphs(
-            [[Span(say("{profile} has no third-party plugins.", profile=found.profile), "bold")]], blocked
-        )
-    counts = Counter(plugin.state for plugin in found.plugins)
+    plugins = [plugin for plugin in found.plugins if not plugin.is_ours]
+    ours: list[Line] = [
+        [Span(say("It also has dshconf's own bundle, {name}.", name=plugin.name), "dim")]
+        for plugin in found.plugins
+        if plugin.is_ours
+    ]
+    if not plugins:
+        none = Span(say("{profile} has no third-party plugins.", profile=found.profile), "bold")
+        return paragraphs([[none], *ours], blocked)
+    counts = Counter(plugin.state for plugin in plugins)
     counted = [state_count(counts[state], label.message) for state, label in STATES.items() if counts[state]]
     title = plural(
         "{profile} has {count} third-party plugin: {states}.",
         "{profile} has {count} third-party plugins: {states}.",
-        len(found.plugins),
+        len(plugins),
         profile=found.profile,
         states=joined(counted),
     )
-    reasons = reasons_table([plugin for plugin in found.plugins if plugin.state != "unknown"], show)
+    reasons = reasons_table([plugin for plugin in plugins if plugin.state != "unknown"], show)
     steps = []
     if counts["failed"]:
         steps.append(
@@ -46,7 +51,7 @@ def plugins_text(found: PluginList, show: Presenter) -> list[Line]:
     if counts["unknown"] and not (found.live or found.blocked):
         steps.append(msg("`{command}` boots the unknown ones", command=Command("plugins", options=(LIVE,))))
     closing: list[Line] = [[Span(titled(say("next"), show.hint(step)), "dim")] for step in steps]
-    return paragraphs([[Span(title.render(), "bold")]], plugin_table(found.plugins, show), reasons, closing, blocked)
+    return paragraphs([[Span(title.render(), "bold")], *ours], plugin_table(plugins, show), reasons, closing, blocked)
 
 
 def reasons_table(plugins: Iterable[PluginStatus], show: Presenter) -> list[Line]:

@@ -43,11 +43,17 @@ def _shown(found: PackageTable) -> list[VersionColumn]:
 
 
 def _verdict(found: PackageTable) -> Message:
-    name, version, admits, fails_on, not_judged_on = found.package
+    name, version, admits, fails_on, fails_in_part_on, not_judged_on = found.package
     package = joined([name, version or ""], " ")
     if fails_on:
         return msg(
             "{package} fails on dsh {versions}, within its own range", package=package, versions=listing(fails_on)
+        )
+    if fails_in_part_on:
+        return msg(
+            "a part of {package} fails on dsh {versions}, within its own range",
+            package=package,
+            versions=listing(fails_in_part_on),
         )
     if not_judged_on:
         return msg(

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from dshconf.base.findings import Finding
 from dshconf.base.messages import Message, joined, listing, msg, plural, say
-from dshconf.base.remedies import LIVE, Command, Option
+from dshconf.base.remedies import Command, Option
 from dshconf.report import comparison  # noqa: F401  # it says how the changes become JSON
 from dshconf.report.check import verdict_line
 from dshconf.report.diff import changes_text, diff_summary
@@ -82,7 +82,7 @@ def upgrade_markdown(found: Upgrade, show: Presenter) -> str:
 def _chief_findings(found: Upgrade, show: Presenter) -> list[Line]:
     """Show the worst findings that the table does not. One that stops dsh comes with its line and its next step."""
     cells = [cell for column in found.versions[-1:] for cell in column.plugins]
-    in_table = {cell.name for cell in cells if reason_of(cell) or cell.gated}
+    in_table = {cell.name for cell in cells if reason_of(cell) or cell.needs_waiver}
     faults = [finding for finding in found.findings if finding.severity != "note"]
     chief = [finding for finding in faults if finding.package not in in_table][:_MOST_FINDINGS]
     if chief and chief[0].is_fatal:
@@ -136,21 +136,24 @@ def _steps(found: Upgrade) -> Iterator[tuple[Message, list[Message]]]:
     if not (steps := found.steps):
         return
     version = found.new_version
+    if steps.trial:
+        sentence = plural(
+            "{count} gated plugin may run with a waiver, or may stop dsh. "
+            "This tries it, and gives the waiver if it runs:",
+            "{count} gated plugins may run with a waiver, or may stop dsh. "
+            "This tries them, and gives the waivers of those that run:",
+            len(steps.untried),
+        )
+        yield sentence, [steps.trial]
     if steps.removals:
         yield msg("Do without the plugins that stop dsh {version}:", version=version), steps.removals
     if steps.repair:
         yield steps.repair, []
-    if steps.waivers and steps.outcome.verdict.basis == "boot":
+    if steps.waivers:
         sentence = msg("With dsh {version}, waive the gate for those that ran in a trial boot:", version=version)
         yield sentence, steps.waivers
-    elif steps.waivers:
-        sentence = msg(
-            "First run this with {option}: these plugins show no fault in their source, but may still stop dsh. "
-            "No boot showed them to run. To waive the gate for them all the same, with dsh {version}:",
-            version=version,
-            option=LIVE,
-        )
-        yield sentence, steps.waivers
+    if not (steps.removals or steps.waivers):
+        return
     outcome = steps.outcome
     clauses = [outcome.verdict.summary, *([] if outcome.verdict.starts == "no" else [_losses(outcome)])]
     yield msg("After that, {outcome}.", outcome=joined(clauses, "; ")), []

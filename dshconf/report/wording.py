@@ -38,6 +38,7 @@ class Wording:
 
     def __init__(self, options: Options, known_release: Callable[[str], Runtime | None]) -> None:
         self._known_release = known_release
+        self._todays_runtime = options.runtime
         self.options = options._replace(runtime=options.upgrade_to or options.runtime)
 
     @cached_property
@@ -72,7 +73,8 @@ class Wording:
         if name == "runtimes":  # it is about no profile
             return [name, *(word for option in command.options for word in _words(option))]
         kept = [Option("home", given.home)] if given.home and name != "catalog" else []
-        kept += [Option("runtime", given.runtime)] if given.runtime else []
+        runtime = self._todays_runtime if name == "upgrade" else given.runtime
+        kept += [Option("runtime", runtime)] if runtime else []
         if name not in _WITHOUT_OVERLAYS:
             overlays = given.patches if command.overlays is None else command.overlays
             kept += [Option("patch", file) for file in overlays]

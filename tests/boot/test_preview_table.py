@@ -12,6 +12,7 @@ from packages import Registry, bundle_files, library_files, packed
 from runtimes import CURRENT, installed, wheel
 from sandbox import ROOT
 from serving import tool_plugin
+from small_plugins import source
 
 from dshconf.runtime import discovery
 
@@ -81,10 +82,21 @@ def test_a_package_that_nothing_mounts_is_not_judged(box, registry):
 
 @pytest.mark.boot
 def test_what_the_seal_holds_back_is_not_judged(box, registry):
-    source = f"export async function apply() {{ await fetch('{registry.url}') }}"
-    write_folder(box, bundle_files("knit", source=source))
+    online = f"export async function apply() {{ await fetch('{registry.url}') }}"
+    write_folder(box, bundle_files("knit", source=online))
     answer = box.json("preview", "headless", ".", "--on", wheel(CURRENT), "--live", status=2)
     assert answer["package"]["not_judged_on"] == [NEW]
+
+
+@pytest.mark.boot
+@pytest.mark.parametrize(
+    ("part", "options"),
+    [("ctx.plugin(() => { throw new Error('no part') })", ["--live"]), ("ctx.on('agent/session-start', () => {})", [])],
+)
+def test_a_part_that_fails_counts(box, registry, part, options):
+    write_folder(box, bundle_files("knit", source=source("knit", first=part)))
+    answer = box.json("preview", "headless", ".", "--on", wheel(CURRENT), *options, status=1)
+    assert (answer["package"]["fails_on"], answer["package"]["fails_in_part_on"]) == ([], [NEW])
 
 
 def recipe():

@@ -277,3 +277,13 @@ def test_the_shell_completes_without_a_profile(two, line, offered):
     two.patch("daily", [{"insert": [{"id": "mine", "name": "a"}]}])
     words = {"COMP_WORDS": f"dshconf {line}", "COMP_CWORD": str(len(line.split()))}
     assert two.dshconf(process=True, _DSHCONF_COMPLETE="complete_bash", **words).stdout.split() == offered
+
+
+def test_options_may_stand_before_the_command_as_in_dsh(box):
+    box.profile("web", WEB)
+    box.profile("headless", HEADLESS)
+    assert box.dshconf("--profile", "headless", "check").stdout == box.dshconf("check", "headless", status=0).stdout
+    box.dshconf("--profile=headless", "--home", box.home, "mcp", "add", "files", "--", "npx", "--profile", status=0)
+    assert "--profile" in (box.home / "profiles/headless/cordis.patch.yml").read_text(encoding="utf-8")
+    assert "doctor --profile" in box.dshconf("--profile", "web", status=2).stderr
+    assert "'check'" in box.dshconf("--profile", "web", "chek", status=2).stderr

@@ -111,7 +111,9 @@ def test_it_changes_no_answer_and_shows_in_an_audit(box):
     before = answers()
     added(box)
     assert answers() == before
-    assert NAME in box.dshconf("plugins", "mine", status=0).stdout
+    for options in ((), ("--on", box.runtime)):
+        said = box.dshconf("plugins", "mine", *options, status=0).stdout
+        assert NAME in said and "dshconf's own" in said and "unknown" not in said and "--live" not in said
     assert f'row "{NAME}" runs the package' in box.dshconf("audit", "mine").stdout
 
 

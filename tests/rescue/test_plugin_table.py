@@ -225,7 +225,7 @@ def test_a_file_of_waivers_that_dsh_will_not_add_to_is_the_first_step(box, conte
     install(box, "sound", source("one"), **GATED)
     listed(box, "sound")
     file = box.write(f"home/profiles/{PROFILE}/compatibility.json", content)
-    arguments = ("upgrade", PROFILE, "--runtime", wheel(OLDER[0]), "--to", wheel(CURRENT))
+    arguments = ("upgrade", PROFILE, "--runtime", wheel(OLDER[0]), "--to", wheel(CURRENT), "--live")
     steps = box.json(*arguments)["steps"]
     assert str(file) in steps["repair"] and steps["repair"] in box.dshconf(*arguments).stdout
     assert box.run(shlex.split(steps["waivers"][0])).returncode == 1
@@ -245,10 +245,11 @@ def test_an_upgrade_fails_on_a_page_that_only_a_browser_shows_to_break(box):
     assert "bundle remove web half" in removal and answer["steps"]["outcome"]["verdict"]["page"] != "no"
 
 
+@pytest.mark.boot
 def test_a_waiver_in_markdown_starts_with_dsh(box):
     install(box, "sound", source("one"), **GATED)
     listed(box, "sound")
-    result = box.use(OLDER[0]).dshconf("upgrade", PROFILE, "--to", wheel(CURRENT), "--format", "markdown")
+    result = box.use(OLDER[0]).dshconf("upgrade", PROFILE, "--to", wheel(CURRENT), "--live", "--format", "markdown")
     assert f"- `dsh plugin --profile {PROFILE} allow-version sound@1.0.0 " in result.stdout
 
 
@@ -268,8 +269,8 @@ def test_an_upgrade_of_twenty_plugins_fits_a_screen(box):
     arguments = ("upgrade", PROFILE, "--runtime", wheel(OLDER[0]), "--to", wheel(CURRENT))
     lines = box.dshconf(*arguments, status=1).stdout.splitlines()
     assert len(lines) <= 40 and "without a boot" in lines[0] and "loses at least 8 plugins" in lines[2]
-    waived = {line.split("allow-version ")[1].partition("@")[0] for line in lines if "allow-version" in line}
-    assert waived == set(names[4:12]) and any("No boot showed" in line for line in lines)
+    assert set(box.json(*arguments)["steps"]["untried"]) == set(names[4:12])
+    assert any(line.startswith("8 gated plugins may run") for line in lines)
     assert " migrate " in lines[-2] and " doctor " in lines[-1]
     assert "warning[incompatible-version]" in box.dshconf(*arguments, "--rows", status=1).stdout
 
@@ -280,3 +281,45 @@ def test_an_upgrade_shows_the_warning_of_a_plugin_whose_cell_gives_no_cause(box)
     box.profile("headless", ["@deepseek-ai/dsh-base", "@deepseek-ai/dsh-headless", "toy"])
     new = box.runtime
     assert "agent/session-start" in box.use("0.1.5rc1").dshconf("upgrade", "headless", "--to", new, status=1).stdout
+
+
+@pytest.mark.boot
+def test_an_upgrade_gives_no_waiver_before_a_trial_has_passed_it(box):
+    install(box, "sound", source("one"), **GATED)
+    install(box, "too-old", source("two", first=f"if ({IS_NEW}) throw new Error('too new')"), **GATED)
+    listed(box, "sound", "too-old")
+    arguments = ("upgrade", PROFILE, "--runtime", wheel(OLDER[0]), "--to", wheel(CURRENT))
+    for options in (["--rows"], ["--format", "markdown"], ["--format", "json"], ["--format", "sarif"]):
+        assert "allow-version" not in box.dshconf(*arguments, *options, status=1).stdout
+    [trial] = [line for line in box.dshconf(*arguments).stdout.splitlines() if "--live" in line]
+    tried = box.dshconf(*shlex.split(trial)[1:], "--rows", status=1).stdout
+    assert f"from dsh {OLD} to {NEW}" in tried
+    assert "allow-version sound@" in tried and "allow-version too-old@" not in tried
+
+
+def test_the_patches_of_a_gated_plugin_do_not_open_an_upgrade(box):
+    install(box, "broken", NO_IMPORT, **GATED)
+    install(box, "tuned", source("one"), **GATED)
+    listed(box, "broken", "tuned")
+    box.patch(PROFILE, "- {id: tuned, config: {level: 2}}\n")
+    assert '"broken"' in box.use(OLDER[0]).dshconf("doctor", "--fix", "--yes", "--no-boot", status=2).stdout
+    arguments = ("upgrade", PROFILE, "--to", wheel(CURRENT))
+    said = box.dshconf(*arguments, status=1).stdout
+    assert "dead-patch" not in said and "needs to be brought up" not in said
+    dead = [each["severity"] for each in box.json(*arguments)["findings"] if each["rule"] == "dead-patch"]
+    assert dead == ["warning", "note"]
+
+
+def test_an_upgrade_shows_the_warning_of_a_plugin_that_is_waived_already(box):
+    install(box, "toy", source("one", first="ctx.on('agent/session-start', () => {})"), profile="headless", **GATED)
+    box.profile("headless", [*HEADLESS, "toy"])
+    box.write("home/profiles/headless/compatibility.json", {"toy@1.0.0": [NEW]})
+    said = box.use(OLDER[0]).dshconf("upgrade", "headless", "--to", wheel(CURRENT), status=1).stdout
+    assert "agent/session-start" in said
+
+
+def test_one_on_takes_several_versions_with_commas(box):
+    listed(box)
+    (box.cwd / "a,b").symlink_to(wheel(CURRENT))
+    answer = box.json("plugins", PROFILE, "--on", f"{wheel(OLDER[0])},{NEW}", "--on", "./a,b", status=0)
+    assert [column["runtime"] for column in answer["versions"]] == [OLD, NEW, NEW]

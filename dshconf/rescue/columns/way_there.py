@@ -18,7 +18,8 @@ from dshconf.rescue.columns.waivers import with_waivers
 
 
 class WayThere(NamedTuple):
-    waivers: list[Remedy]
+    waivers: list[Remedy]  # only of plugins that ran in a trial
+    untried: list[str]  # the gated plugins that may deserve one, and that no trial has run
     removals: list[Remedy]  # of the plugins with which dsh would not start, or no turn or page would work
     inspection: Inspection  # with all of them done
     mount: Mount
@@ -26,7 +27,9 @@ class WayThere(NamedTuple):
 
 def way_there(inspection: Inspection, mount: Mount, column: VersionColumn, today: VersionColumn) -> Inquiry[WayThere]:
     """`mount` is that of the profile as it is, on the new dsh."""
-    wanted = [cell for cell in column.plugins if _deserves_waiver(cell, column, today)]
+    passed = [cell for cell in column.plugins if _deserves_waiver(cell, column, today)]
+    wanted = [cell for cell in passed if cell.status.state == "running"]
+    untried = [cell.name for cell in passed if cell not in wanted]
     removed: list[str] = []
     while True:
         gates = list(dict.fromkeys(gate for cell in wanted for gate in cell.gates if not gate.is_waived))
@@ -47,7 +50,7 @@ def way_there(inspection: Inspection, mount: Mount, column: VersionColumn, today
     profile, version = inspection.stack.profile.name, column.runtime
     waivers: list[Remedy] = [waiver_command(gate.release, version, profile) for gate in gates]
     removals = list(dict.fromkeys(command for name in removed for command in _removal(parts, name)))
-    return WayThere(waivers, removals, planned, seen)
+    return WayThere(waivers, untried, removals, planned, seen)
 
 
 def _deserves_waiver(cell: PluginCell, column: VersionColumn, today: VersionColumn) -> bool:

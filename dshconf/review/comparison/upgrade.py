@@ -56,8 +56,9 @@ def upgrade_findings(old: Side, new: Side) -> tuple[Finding, ...]:
 
 
 def needs_migration(findings: Sequence[Finding]) -> bool:
-    """Tell whether `migrate` has work among an upgrade's findings."""
-    return any(finding.rule.is_migrated or MIGRATE in finding.remedies for finding in findings)
+    """Tell whether `migrate` has work among an upgrade's findings. It has none for a bundle that does not load."""
+    own = (finding for finding in findings if not (finding.rule is rules.DEAD_PATCH and finding.package))
+    return any(finding.rule.is_migrated or MIGRATE in finding.remedies for finding in own)
 
 
 def _fresh(old: Side, new: Side) -> Iterator[Finding]:
@@ -76,6 +77,7 @@ def _dead_patches(old: Side, new: Side) -> Iterator[tuple[Skipped, Finding]]:
         for event in old.composition.events
         if isinstance(event, Replaced | Inserted)
     }
+    skipped = {layer.name for layer in new.inspection.stack.layers if layer.status == "skipped"}
     for event in skipped_events(new.composition):
         was = targets.get(event.patch.location)
         if was is None or event.patch.layer.is_shipped:
@@ -89,7 +91,11 @@ def _dead_patches(old: Side, new: Side) -> Iterator[tuple[Skipped, Finding]]:
         related = tuple(
             Related(row.origin, msg("{row}, of {plugin}", row=named(row), plugin=row.name)) for row in heirs[:3]
         )
-        yield event, Finding("dead-patch", "warning", message, hint, event.patch.location, related)
+        finding = Finding("dead-patch", "warning", message, hint, event.patch.location, related)
+        if was.origin.layer in skipped:  # the bundle's own finding has the cause
+            only_disables = event.patch.data == {"id": was.id, "disabled": True}
+            finding = replace(finding, severity="note" if only_disables else "warning", package=was.origin.layer)
+        yield event, finding
 
 
 def _hidden_defaults(old: Side, new: Side) -> Iterator[Finding]:
