@@ -122,7 +122,8 @@ class PluginReader:
         startup = Startup(self.evaluator, self.inject or ())
         if self.entry.is_understood and self.inject is not None:
             startup.start(self.callback, startup.context)
-        return startup
+        # The walk may have come upon a function that is not understood.
+        return startup if self.entry.is_understood else Startup(self.evaluator, ())
 
     def declarations(self) -> Declarations:
         if self.entry.source is None:

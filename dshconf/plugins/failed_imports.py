@@ -15,6 +15,7 @@ from dshconf.plugins.javascript.syntax_errors import syntax_error
 from dshconf.plugins.module_graph import ModuleGraph, Script
 from dshconf.plugins.resolution import REINSTALL, Target, UnresolvedError
 from dshconf.plugins.source_facts import IT, Defect, with_subject
+from dshconf.syntax.document import decode
 
 
 def import_defects(graph: ModuleGraph, entry: Script) -> Iterator[Defect]:
@@ -136,7 +137,7 @@ def _misread(script: Script, module: JsModule) -> Defect | None:
     if not module.understood:
         source, is_small = module.source, len(module.source) <= LARGEST_PIECE_BYTES
         kinds = {"module": [True], "commonjs": [False]}.get(script.declared, [False, True]) if is_small else []
-        errors = [found for is_esm in kinds if (found := syntax_error(source, is_esm=is_esm))]
+        errors = [found for is_esm in kinds if (found := syntax_error(decode(source), is_esm=is_esm))]
         if not errors or len(errors) < len(kinds):
             return None
         error, line = errors[0 if module.esm_offset is None else -1]

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
-from contextlib import AbstractContextManager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import field, replace
 from functools import cached_property
 from pathlib import Path
@@ -82,10 +82,15 @@ class Packages:
             self._found[name] = self._find(name)
         return self._found[name]
 
-    def expecting(self, names: Iterable[str]) -> AbstractContextManager[None]:
+    @contextmanager
+    def expecting(self, names: Iterable[str]) -> Iterator[None]:
         """Say which names will be looked up, in order, so that third-party plugins can be read side by side."""
         unread = (name for name in dict.fromkeys(names) if name not in self._found and "\0" not in name)
-        return self._sources.expecting(name for name in unread if not (is_path(name) or name.startswith(SCOPE)))
+        expected = [name for name in unread if not (is_path(name) or name.startswith((SCOPE, "cordis:")))]
+        with self._sources.expecting(expected):
+            if expected:
+                self.find(expected[0])  # if that starts workers, they parse while dsh's own rows are judged
+            yield
 
     def _find(self, name: str) -> Package:
         if name in GROUP_PLUGINS:

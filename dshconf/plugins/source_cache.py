@@ -5,9 +5,11 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dshconf.fs.cache import Cache
+from dshconf.fs.stamps import read_stamp
 from dshconf.home.stack import Stack
 from dshconf.plugins.profile_links import own_bundles, profile_links
 from dshconf.plugins.source_facts import Declarations, Defect, SourceFacts
@@ -47,11 +49,27 @@ class Sources:
 
     def _read(self, name: str) -> SourceFacts:
         reader = self._reader
-        if reader.parsers.want_help and name in self._expected:
+        if name in self._expected and reader.parsers.want_help(self._unread_bytes):
             later = self._expected[self._expected.index(name) + 1 :]
-            reader.parsers.start(list(filter(None, map(reader.entry_file, later))))
+            reader.parsers.start(self._entry_files(later))
             self._expected = []
         return reader.read(name)
+
+    @cached_property
+    def _unread_bytes(self) -> int:
+        """The size of the entry files of those expected plugins that were never read."""
+        unread = [name for name in self._expected if self.cache.get([name, self._key]) is None]
+        return sum(found.size for found in map(read_stamp, self._entry_files(unread)) if found)
+
+    def _entry_files(self, names: list[str]) -> list[Path]:
+        return list(filter(None, map(self._scout.entry_file, names)))
+
+    @cached_property
+    def _scout(self) -> SourceReader:
+        """It has a disk of its own, so that no plugin's facts come to depend on the files of the others."""
+        from dshconf.plugins.source_reader import SourceReader
+
+        return SourceReader(self.stack, WatchedDisk())
 
     @cached_property
     def _reader(self) -> SourceReader:

@@ -1,7 +1,7 @@
 """The top level of a JavaScript file: what it imports, exports and declares.
 
-A syntax tree takes some 40 times the memory of its source, so none is kept. A large file is parsed in pieces, and a
-statement is parsed again when somebody asks for it.
+A syntax tree takes some 40 times the memory of its source, so none is kept. A large file is parsed in pieces, without
+the insides of its functions, and a statement is parsed again in full when somebody asks for it.
 """
 
 from __future__ import annotations
@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
+from dshconf.plugins.javascript.hollow import HollowText, insides_of
 from dshconf.plugins.javascript.tree import parse, string_value, text_of
 
 _PIECE_BYTES, LARGEST_PIECE_BYTES = 256 << 10, 2 << 20
@@ -76,6 +77,8 @@ class JsModule:
             return None
         if number not in self._trees:
             self._trees[number] = parse(self.source[self._starts[number] : self._ends[number]])
+            # QuickJS may have vouched for a function that tree-sitter does not understand.
+            self.understood &= not self._trees[number].has_error
         return self._trees[number].named_child(0)
 
     def node_at(self, offset: int) -> Node | None:
@@ -99,20 +102,22 @@ class JsModule:
 
     def _read_piece(self, start: int, size: int) -> int:
         """Read the statements that lie wholly in a piece, and return where the next piece starts."""
-        piece = self.source[start : start + size]
-        root = parse(piece)
-        statements, end = root.children, len(piece)
-        if start + size < len(self.source):
-            statements = _before_the_cut(root)
-            end = statements[-1].end_byte if statements else 0
-        elif root.has_error:
-            self.understood = False
+        piece, is_cut = self.source[start : start + size], start + size < len(self.source)
+        late = _late_import_offsets(piece, len(piece))
+        # A piece that had to grow starts with a huge statement, whose tree must fit in memory when it is asked for.
+        hollow = HollowText(piece, insides_of(piece, late) if size == _PIECE_BYTES else ())
+        root, statements, end = _parse_piece(hollow.text, is_cut)
+        is_sound = bool(statements) if is_cut else not root.has_error
+        if hollow.text != piece and not (is_sound and hollow.is_code(root, end)):
+            hollow = HollowText(piece, ())
+            root, statements, end = _parse_piece(piece, is_cut)
+        self.understood &= is_cut or not root.has_error
         for statement in statements:
             if not statement.is_extra or statement.is_error:
-                self._starts.append(start + statement.start_byte)
-                self._ends.append(start + statement.end_byte)
-                self._add(statement, start + statement.start_byte)
-        for at in sorted(found.start() for pattern in _LATE_IMPORTS for found in pattern.finditer(piece, 0, end)):
+                self._starts.append(start + hollow.in_source(statement.start_byte))
+                self._ends.append(start + hollow.in_source(statement.end_byte))
+                self._add(statement, self._starts[-1], self._ends[-1])
+        for at in _late_import_offsets(hollow.text, end) if late else ():
             callee = root.descendant_for_byte_range(at, at + 1)
             if callee and callee.type in ("import", "identifier") and text_of(callee) in ("import", "require"):
                 call = callee.parent
@@ -120,9 +125,9 @@ class JsModule:
                     call = call.parent
                 if call and call.type == "call_expression" and (given := arguments_of(call)):
                     self.late_imports.append(string_value(given[0]) or "")
-        return start + end
+        return start + hollow.in_source(end)
 
-    def _add(self, statement: Node, offset: int) -> None:
+    def _add(self, statement: Node, offset: int, end: int) -> None:
         kind = statement.type
         self.has_effects |= kind not in ("import_statement", "export_statement", *_DECLARATIONS, *_NAMED)
         if kind in ("import_statement", "export_statement"):
@@ -137,7 +142,7 @@ class JsModule:
             if target and target.type == "member_expression":
                 self.declared[text_of(target)] = offset
             self._add_require(field(expression, "right") if target else expression, offset)
-        elif b"return" in (statement.text or b""):
+        elif b"return" in self.source[offset:end]:
             self._may_have_returned = True
 
     def _add_require(self, call: Node | None, offset: int) -> None:
@@ -183,10 +188,33 @@ def head_of(source: bytes) -> JsModule | None:
     return head if head and head.understood else None
 
 
+def _late_import_offsets(text: bytes, end: int) -> list[int]:
+    return sorted(found.start() for pattern in _LATE_IMPORTS for found in pattern.finditer(text, 0, end))
+
+
+def _parse_piece(text: bytes, is_cut: bool) -> tuple[Node, list[Node], int]:
+    """Return the root, the statements to read, and where they end."""
+    if not is_cut:
+        root = parse(text)
+        return root, root.children, len(text)
+    root = parse(text, is_of_use=_before_the_cut)
+    statements = _before_the_cut(root)
+    return root, statements, statements[-1].end_byte if statements else 0
+
+
+def _children(node: Node) -> Iterator[Node]:
+    """Yield them one by one, since a statement that is cut off falls apart into as many as it has tokens."""
+    cursor = node.walk()
+    has_more = cursor.goto_first_child()
+    while has_more and cursor.node:
+        yield cursor.node
+        has_more = cursor.goto_next_sibling()
+
+
 def _before_the_cut(root: Node) -> list[Node]:
     """The leading statements of a piece that are surely whole. The last sound one may go on beyond the cut."""
     sound: list[Node] = []
-    for child in root.children:
+    for child in _children(root):
         if child.has_error or not (child.is_extra or child.type.endswith(("_statement", "_declaration", "_line"))):
             break
         if not child.is_extra:
@@ -214,6 +242,8 @@ def _name_and_alias(member: Node) -> tuple[str, str]:
 def _name(node: Node) -> str:
     """Minifiers write other scripts as escapes, which stand for the same name."""
     text = text_of(node)[1:-1] if node.type == "string" else text_of(node)
+    if "\\" not in text:
+        return text
     return re.sub(r"\\u(?:\{([\da-fA-F]{1,5})\}|([\da-fA-F]{4}))", lambda code: chr(int(code[1] or code[2], 16)), text)
 
 

@@ -46,9 +46,8 @@ class Parsers:
         module.source = source
         return module
 
-    @property
-    def want_help(self) -> bool:
-        return self._parsed_bytes > _WORTH_HELP_BYTES
+    def want_help(self, coming_bytes: int) -> bool:
+        return self._parsed_bytes + coming_bytes > _WORTH_HELP_BYTES
 
     def start(self, entries: Sequence[Path]) -> None:
         """Have these files read, with the files that they import. The caller must `stop` the workers."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import time
+from collections.abc import Callable
 from functools import cache
 
 import tree_sitter_javascript
@@ -18,8 +19,11 @@ _NOT_UNDERSTOOD = b")"
 _BYTE_KINDS = re.sub(rb"[^w ]", b".", re.sub(rb"\s", b" ", re.sub(rb"[\w$\x80-\xff]", b"w", bytes(range(256)))))
 
 
-def parse(source: bytes) -> Node:
-    """Return the root of the tree. Its `has_error` says whether some of the source was not understood."""
+def parse(source: bytes, is_of_use: Callable[[Node], object] = lambda root: True) -> Node:
+    """Return the root of the tree. Its `has_error` says whether some of the source was not understood.
+
+    `is_of_use` may refuse the tree of a long source, before the work that lets its nodes give their text.
+    """
     parser = Parser(_LANGUAGE)
     if len(source) <= _CHUNK_BYTES:
         return parser.parse(source).root_node
@@ -28,7 +32,7 @@ def parse(source: bytes) -> Node:
     # Recovery from some errors takes quadratic time, so the source ends early once the time is up.
     deadline = time.thread_time() + _SECONDS + len(source) * _SECONDS_A_BYTE
     tree = parser.parse(lambda at, _: source[at : at + _CHUNK_BYTES] if time.thread_time() < deadline else b"")
-    if time.thread_time() >= deadline:
+    if time.thread_time() >= deadline or not is_of_use(tree.root_node):
         return parser.parse(_NOT_UNDERSTOOD).root_node
     return parser.parse(source, tree).root_node  # reuses the tree, and lets its nodes slice their text
 
