@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import shutil
 import sys
 import time
@@ -9,9 +10,13 @@ import time
 import pytest
 from editing_rig import at_a_terminal, dumped
 from old_presets import DSH, FOLDER, OLD, shipped_preset, without_rows, write_preset
+from plain_boot import plain_boot
 from runtimes import CURRENT, OLDER, wheel
 from sandbox import DATA
 from small_plugins import source
+
+OF_THE_HOST = {"working_directory"}  # 0.2.1 gives it to every preset, from a row outside them
+SCHEDULES = {f"schedule_{verb}" for verb in ("create", "delete", "list", "update")}
 
 
 def settings(url="http://127.0.0.1:9"):
@@ -63,8 +68,7 @@ def test_the_new_dsh_sends_the_tools_that_the_user_had(box, booted_first):
     assert sum("dshconf migrate web" in hint for hint in hints) == 2
 
     answer = migrated(box)
-    new_defaults = {"working_directory", *(f"schedule_{verb}" for verb in ("create", "delete", "list", "update"))}
-    assert sent(box) == (had | new_defaults) - {"ralph"} == {"hello", *answer["after"]["tools"]}
+    assert sent(box) == (had | OF_THE_HOST) - {"ralph"} == {"hello", *answer["after"]["tools"]}
     box.dshconf("check", "web", "--live", status=0)
     rows = dumped(box, "web")
     assert rows["system-prompt"]["config"] == {"personaPrefix": "Be brief."}
@@ -100,7 +104,7 @@ def test_one_write_that_one_undo_reverts(box, exact):
 @pytest.mark.parametrize("name", ["standard", "minimal", "ptc"])
 def test_an_unchanged_copy_becomes_the_new_default(box, version, name):
     box.write(f"{FOLDER}/agent.cordis.yml", shipped_preset(name, version).encode())
-    migrated(box)
+    migrated(box, "--yes")
     rows = dumped(box, "web")
     assert rows["preset-mine"]["config"]["plugins"] == rows[f"preset-{name}"]["config"]["plugins"]
 
@@ -184,7 +188,7 @@ def test_a_recorded_copy_falls_behind_and_catches_up(box):
     rows = dumped(box, "web")
     for preset in ("team", "mine"):
         assert rows[f"{preset}:web"]["config"] == {"searchTimeoutMs": 2, "fetch": False}
-        assert f"{preset}:files" in rows
+        assert rows[f"{preset}:files"]["disabled"] is True
     assert stale() == []
     box.dshconf("undo", "web", status=0)
     assert len(stale()) == 2
@@ -264,7 +268,7 @@ def test_a_version_that_matters_is_not_guessed_and_the_rest_is_done(box):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("typed", "status"), [("1\n", 0), ("\n", 2)])
+@pytest.mark.parametrize(("typed", "status"), [("1\nn\n", 0), ("\n", 2)])
 def test_a_terminal_is_asked_for_the_version(box, typed, status):
     write_preset(box, of_two_versions())
     assert "1. 0.1.2-rc.1" in at_a_terminal(box, typed, "migrate", "web", status=status).stderr
@@ -280,7 +284,7 @@ def test_a_parent_that_matters_is_not_guessed(box, parent):
     assert f"--parent mine={parent}" in question["hint"]
     for wrong in ("mine", "mine=other", "yours=standard"):
         assert "bad-option" in box.dshconf("migrate", "web", "--parent", wrong, status=2).stderr
-    assert migrated(box, "--parent", f"mine={parent}", status=None)["undecided"] == []
+    assert migrated(box, "--parent", f"mine={parent}", "--yes", status=None)["undecided"] == []
     rows = dumped(box, "web")
     assert rows["mine:tool-plugin-manager"] == rows[f"{parent}:tool-plugin-manager"]
 
@@ -339,7 +343,52 @@ def test_a_new_default_that_widens_needs_a_yes_and_the_rest_is_done(box, file):
 
 def test_a_preset_of_ones_own_does_not_gain_what_a_shipped_one_gains(box):
     box.write(f"{FOLDER}/agent.cordis.yml", [{"id": "tool-web", "name": f"{DSH}tool-web", "config": {"fetch": False}}])
-    assert migrated(box, "--from", "0.1.0", status=2)["changed"] is False
+    answer = migrated(box, "--from", "0.1.0")
+    assert dumped(box, "web")["mine:tool-web"]["config"]["fetch"] is False
+    assert not any("fetch" in what for what in steps(answer, "rebased"))
+    take_the_advice(box, answer)
+    assert dumped(box, "web")["mine:tool-web"]["config"]["fetch"] is True
+
+
+def take_the_advice(box, answer):
+    (kept,) = [notice for notice in answer["notices"] if notice["rule"] == "restrictions-kept"]
+    box.dshconf(*shlex.split(kept["hint"].split("`")[1])[1:], status=0)
+    return kept["message"]
+
+
+@pytest.mark.boot
+def test_the_model_gets_no_new_tool_until_the_printed_command_is_run(box, model):
+    write_preset(box, shipped_preset("cordis").replace("{{cwd}}", "the user's"))
+    box.write("home/settings.yaml", {"agent-presets": {"default": "mine"}})
+    box.profile("web", [f"{DSH}base", f"{DSH}web-app"])
+    # The old wheel cannot list the presets that are packed inside it.
+    box.patch("web", "- {id: agent-presets, config: {default: mine, includeShippedRoot: false}}")
+    before = plain_boot(box.use(OLD), "web", model)
+    box.use(CURRENT).patch("web", "[]")
+
+    answer = migrated(box, status=None)
+
+    after = plain_boot(box, "web", model)
+    assert before.answers and after.answers and "cordis_inspect_list" in after.tools
+    assert answer["undecided"] == [] and after.tools - before.tools == OF_THE_HOST
+    assert migrated(box, status=None)["changed"] is False
+    assert "tool-schedule, tool-plugin-manager and tool-plugin-market" in take_the_advice(box, answer)
+    assert plain_boot(box, "web", model).tools - after.tools == SCHEDULES | {"plugin_manager"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("version", OLDER)
+@pytest.mark.parametrize("name", ["standard", "minimal", "ptc"])
+def test_no_copy_gains_a_tool_unasked(box, version, name):
+    write_preset(box, shipped_preset(name, version))
+    answer = migrated(box)
+    assert "preset-mine" in dumped(box, "web")
+    assert not any("gains the tools" in what for what in steps(answer, "tools-changed"))
+
+
+def test_a_preset_that_would_lose_its_hooks_needs_a_yes(box):
+    box.write(f"{FOLDER}/agent.cordis.yml", [{"id": "hooks", "name": f"{DSH}hooks-claude-code"}])
+    assert "can refuse tool calls" in migrated(box, status=2)["undecided"][0]["related"][0]["message"]
 
 
 def test_a_preset_that_would_lose_a_restriction_needs_a_yes(box):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
 from dshconf.base.findings import Finding, Location
@@ -34,9 +34,12 @@ class Merge:
     steps: list[Fix] = field(default_factory=list)
     bases: list[Base] = field(default_factory=list)
     left: list[Finding] = field(default_factory=list)
+    notices: list[Finding] = field(default_factory=list)
     updates: tuple[Update, ...] = ()
     lost_restrictions: list[Finding] = field(default_factory=list)
+    lost_hooks: list[Message] = field(default_factory=list)  # dropped rows that could refuse tool calls
     question: OriginQuestion | None = None  # until it is answered, the work is not to be done
+    _update_steps: list[Fix] = field(default_factory=list)
 
     def did(self, rule: str, what: Message) -> None:
         self.steps.append(step(rule, joined([self.subject, what], ": "), self.place))
@@ -47,17 +50,29 @@ class Merge:
     def commit(self) -> None:
         self.draft.steps += self.steps
         self.draft.bases += self.bases
+        self.draft.notices += self.notices
         self.draft.left += [*self.lost_restrictions, *self.left]
 
     def rebased(self, base: Outline, mine: Value, theirs: Value, *, follows_rows: bool = True) -> Value:
         value, self.updates = rebase(base, mine, theirs, follows_rows=follows_rows)
+        self._list_updates()
+        return value
+
+    def take_back(self, names: Collection[str]) -> None:
+        """Stop reporting the updates of these names, which were not taken after all."""
+        self.updates = tuple(each for each in self.updates if each.kind == "conflict" or each.name not in names)
+        self.steps = [each for each in self.steps if each not in self._update_steps]
+        self._list_updates()
+
+    def _list_updates(self) -> None:
+        first = len(self.steps)
         if keys := self._updated("added"):
             self.did("rebased", msg("gains {keys}, as dsh's default does", keys=keys))
         if keys := self._updated("removed"):
             self.did("rebased", msg("loses {keys}, as dsh's default does", keys=keys))
         if keys := self._updated("changed"):
             self.did("rebased", msg("takes the new value of {keys}, as dsh's default does", keys=keys))
-        return value
+        self._update_steps = self.steps[first:]
 
     def _updated(self, kind: str) -> Message:
         return listing((update.name for update in self.updates if update.kind == kind), limit=20)
@@ -113,6 +128,9 @@ class Merge:
                     'drops row "{row}", since dsh {version} has no {plugin}', row=label, version=version, plugin=plugin
                 )
                 self.did("dropped", what)
+                if plugin in roles.HOOK_RUNNERS and row.get("disabled") is not True:
+                    lost = msg('row "{row}" runs hooks, which can refuse tool calls, and is dropped', row=label)
+                    self.lost_hooks.append(lost)
                 return ABSENT
             what = msg('row "{row}" now uses {new}, the new name of {old}', row=label, new=heir, old=plugin)
             self.did("retargeted", what)

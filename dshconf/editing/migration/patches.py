@@ -17,6 +17,7 @@ from dshconf.editing.copies import Copy, as_config, bundled_preset, restated_con
 from dshconf.editing.migration.ancestry import is_ruled_out, shared_marks
 from dshconf.editing.migration.draft import MigrationDraft
 from dshconf.editing.migration.merges import Merge
+from dshconf.editing.migration.preset_gains import without_gains
 from dshconf.editing.migration.questions import which_version
 from dshconf.editing.plan import Base, foresee
 from dshconf.editing.rebase import Outline, outline, rebase
@@ -30,7 +31,7 @@ from dshconf.runtime import roles
 from dshconf.runtime.shipped_data import shipped_rows
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.reader import read_yaml
-from dshconf.syntax.values import ABSENT, Mapping, Value, same, truthy, value_at
+from dshconf.syntax.values import ABSENT, Mapping, Value, as_text, same, truthy, value_at
 
 
 def migrate_patches(draft: MigrationDraft) -> None:
@@ -85,7 +86,7 @@ class _PatchFile:
                     message = msg("this patch needs changes that cannot be written into its YAML, as with an anchor")
                     hint = msg("make them by hand: {steps}", steps=joined((step.what for step in merge.steps), "; "))
                     merge.left = [Finding("cannot-edit", "warning", message, hint, place)]
-                    merge.steps, merge.bases = [], []
+                    merge.steps, merge.bases, merge.notices = [], [], []
             merge.commit()
             index += 1
         if splicer.text != self.target.text:
@@ -98,7 +99,7 @@ class _PatchFile:
         """Return the patch without the new defaults, if they widen what it allowed and the user does not agree."""
         row = self._rows.get(patches[index]["id"])
         if row and row.defines_preset:
-            return None  # a copy of a preset may gain what the preset gains
+            return None  # what its rows would gain is switched off already
         plain_merge = merge.anew(takes_defaults=False)
         plain = self._patch(plain_merge, patches[index])
         allowed, merged = (self._revised(splicer, patches, index, each) for each in (plain, new))
@@ -133,10 +134,13 @@ class _PatchFile:
         if not base or theirs is ABSENT or outline(theirs) == base.outline:
             return row
         merge = Merge(self.draft, msg('row "{row}"', row=base.row), outer.place)
-        plugins = merge.rows(merge.rebased(base.outline, value_at(row, "config", "plugins"), theirs))
+        own = value_at(row, "config", "plugins")
+        plugins = merge.rows(merge.rebased(base.outline, own, theirs))
+        plugins = without_gains(merge, as_text(value_at(row, "config", "id")), own, plugins)
         merge.report_conflicts(plugins)
         outer.steps += merge.steps
         outer.left += merge.left
+        outer.notices += merge.notices
         outer.lost_restrictions += merge.lost_restrictions
         outer.bases.append(base._replace(outline=outline(theirs)))
         return with_value(row, ("config", "plugins"), plugins)
@@ -171,6 +175,9 @@ class _PatchFile:
             return patch
         config = self._rebased(merge, old_id, row, patch["config"])
         config = merge.config(config, row.name or "", was, "", children_path({**row.data, "config": config}))
+        if merge.updates and row.defines_preset:
+            own, merged = value_at(patch["config"], "plugins"), value_at(config, "plugins")
+            config = with_value(config, ("plugins",), without_gains(merge, row.defines_preset, own, merged))
         merge.report_conflicts(config)
         known = self._copies.get(row.label)
         if merge.updates and known and same(config, known.theirs) and self._is_only_copy(row):

@@ -15,6 +15,7 @@ from dshconf.editing.copies import bundled_preset
 from dshconf.editing.migration.draft import MigrationDraft
 from dshconf.editing.migration.merges import Merge
 from dshconf.editing.migration.old_defaults import OldPreset
+from dshconf.editing.migration.preset_gains import without_gains
 from dshconf.editing.migration.questions import OriginQuestion, which_parent, which_version
 from dshconf.editing.migration.relocation import relocated
 from dshconf.editing.plan import Base, foresee
@@ -111,13 +112,13 @@ def _move(draft: MigrationDraft, folder: PresetFolder, candidates: Sequence[OldP
             draft.questions.append(question)
             return
         old = None  # It is no copy, so its values are the user's own.
-    if old and not old.is_copied and not _may_take_defaults(merge, folder.id, rows, old):
-        return
     theirs = bundled_preset(draft.inspection, old.name) if old else ABSENT
-    rows = _merged(merge, rows, old)
+    merged = _merged(merge, rows, old)
     lost = [Related(place, finding.message) for finding in merge.lost_restrictions]
+    lost += [Related(place, message) for message in merge.lost_hooks]
     if not draft.allows(msg('moving preset "{preset}" widens what it allowed', preset=folder.id), place, lost):
         return
+    rows = without_gains(merge, folder.id, rows, merged)
     merge.report_conflicts(rows)
     if old:
         had, has = _tools(written, old.catalog), _tools(rows, draft.inspection.catalog)
@@ -142,19 +143,6 @@ def _move(draft: MigrationDraft, folder: PresetFolder, candidates: Sequence[OldP
     if old and old.is_copied and theirs is not ABSENT:
         merge.bases.append(Base(os.path.realpath(target.file), row["id"], outline(theirs), old.name))
     merge.commit()
-
-
-def _may_take_defaults(merge: Merge, preset: str, rows: Value, old: OldPreset) -> bool:
-    """A preset that is no copy has no claim to what a shipped one gains."""
-    draft = merge.draft
-    target = draft.open(draft.profile_patch.file)
-    allowed, merged = (_merged(merge.anew(), rows, base) for base in (None, old))
-    if same(allowed, merged):
-        return True
-    before, after = (target.text_with_rows(preset_row({"id": preset, "plugins": each})) for each in (allowed, merged))
-    widened = [Related(merge.place, each.message) for each in draft.widened(target, before, after)]
-    message = msg('dsh\'s new defaults widen what preset "{preset}" allows', preset=preset)
-    return draft.allows(message, merge.place, widened)
 
 
 def _about(inspection: Inspection, source: Path) -> Mapping:
