@@ -4,7 +4,7 @@ import sys
 from functools import partial
 from typing import Annotated, Literal
 
-from dshconf.base.messages import msg, say
+from dshconf.base.messages import EMPTY, Message, msg, say
 from dshconf.cli.declarations import argument, option
 from dshconf.cli.options import FORMAT, DryRunOption, FormatOption, LiveOption, ProfileArgument, TimeoutOption, with_run
 from dshconf.cli.run import Run
@@ -65,13 +65,19 @@ def restore_command(
         run.tell(*preview.notices)
         return run.ask(say("Restore these files?"), msg("add --yes to restore them"))
 
+    def wants(question: Message) -> bool:
+        return run.ask(run.show.text(question), EMPTY)
+
     asks = None if yes else consent
     if merge:
         from dshconf.cli.progress import watch_trials
         from dshconf.operations.merge import merge as merge_backup
 
         watching = partial(watch_trials, run.show, run.print)
-        result = merge_backup(run.session, profile, checkpoint, asks, watching, timeout=timeout, dry_run=dry_run)
+        picks = wants if run.can_ask and not (yes or dry_run) else None
+        result = merge_backup(
+            run.session, profile, checkpoint, asks, watching, wants=picks, timeout=timeout, dry_run=dry_run
+        )
     else:
         result = restore(run.session, profile, checkpoint, asks, dry_run=dry_run)
     if yes or format == "json" or not result.answer.record:

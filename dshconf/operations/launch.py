@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -23,6 +23,7 @@ from dshconf.syntax.limits import BOOT_SECONDS
 
 if TYPE_CHECKING:
     from dshconf.operations.bisect import WatchTrials
+    from dshconf.rescue.bisect.trials import TrialProgress
 
 
 class Mode(NamedTuple):
@@ -42,7 +43,7 @@ class Mode(NamedTuple):
 def plan_launch(
     session: Session, profile: str, arguments: Sequence[str], mode: Mode, watching: WatchTrials
 ) -> LaunchPlan:
-    """Decide what dsh is given. Only a salvage that is no dry run starts anything: its trial boots."""
+    """Decide what dsh is given. A salvage or a recovery may make trial boots for that, but not in a dry run."""
     if mode.salvage and mode.recover:
         message = msg("--salvage keeps the patches that work, and --recover none")
         raise refusal("bad-option", message, msg("choose one of them"))
@@ -71,9 +72,7 @@ def plan_launch(
     elif mode.isolated:
         plan = _isolated_plan(inspection, words, mode, recover=recover)
     elif recover:
-        from dshconf.rescue.launch.recovery import plan_recovery
-
-        plan = plan_recovery(inspection, words, stock=mode.stock, unrestricted=mode.unrestricted)
+        plan = _recovery_plan(session, inspection, words, mode, watching)
     else:
         plan = _plain_plan(inspection, words)
     session.note(*plan.notices, *(file.misread for file in inspection.environment.files if file.misread))
@@ -154,6 +153,24 @@ def _isolated_plan(full: Inspection, arguments: tuple[str, ...], mode: Mode, *, 
     except DshconfError as error:
         ways = [] if recover else ways_out(full.stack, error.findings, arguments, "isolated")
         raise DshconfError(*error.findings, *ways) from None
+
+
+def _recovery_plan(
+    session: Session, full: Inspection, arguments: tuple[str, ...], mode: Mode, watching: WatchTrials
+) -> LaunchPlan:
+    from dshconf.rescue.launch.recovery import plan_recovery
+
+    def trial(part: Inspection) -> frozenset[Hashable]:
+        from dshconf.operations.bisect import read_parts
+        from dshconf.rescue.bisect.trials import Goal, Trials
+
+        with watching() as watch:
+            trials = Trials(read_parts(session, full, mend_bundles=False), Goal(), watch, steps)
+            return trials.of_state(msg("the recovery, with your configs of plugins"), part).symptoms
+
+    steps: list[TrialProgress] = []
+    tries = None if mode.dry_run else trial
+    return plan_recovery(full, arguments, stock=mode.stock, unrestricted=mode.unrestricted, trial=tries)
 
 
 def _salvage_plan(

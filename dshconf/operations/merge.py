@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from dshconf.base.errors import DshconfError, refusal
-from dshconf.base.findings import with_further_step
-from dshconf.base.messages import msg
-from dshconf.base.remedies import Command
+from dshconf.base.findings import Finding, with_further_step
+from dshconf.base.messages import Message, listing, msg
+from dshconf.base.remedies import Blank, Command
 from dshconf.editing.plan import Plan
 from dshconf.home.backups import pressed_at
 from dshconf.home.profiles import PATCH_FILE
@@ -35,10 +36,14 @@ def merge(
     consent: Callable[[Written], bool] | None,
     watching: WatchTrials,
     *,
+    wants: Callable[[Message], bool] | None = None,
     timeout: float = BOOT_SECONDS,
     dry_run: bool = False,
 ) -> Written:
-    """Bring back what still works of a backup or a checkpoint. With `consent`, only once it has agreed."""
+    """Bring back what still works of a backup or a checkpoint. With `consent`, only once it has agreed.
+
+    `wants` is asked about the bundles that the user may have switched off before the button was pressed.
+    """
     today = session.inspect(profile, thorough=True)
     if errors := today.boot_errors:
         step = msg("a merge needs files that dsh can read, so see `{command}` first", command=Command("doctor"))
@@ -46,7 +51,7 @@ def merge(
     if not today.stack.profile.exists:
         message = msg('dsh has not created the profile "{profile}" yet', profile=today.stack.profile.name)
         raise refusal("unknown-profile", message, msg("start it once, and merge again"))
-    old = _read(session, today, word)
+    old = _with_wanted_bundles(_read(session, today, word), wants)
     with watching() as watch:
         read = partial(read_parts, session, mend_bundles=False)
         start = partial(Trials, goal=Goal(timeout=timeout), watch=watch)
@@ -57,6 +62,22 @@ def merge(
         return plan
 
     return write_after_preview(session, profile, planned, consent, dry_run=dry_run)
+
+
+def _with_wanted_bundles(old: OldState, wants: Callable[[Message], bool] | None) -> OldState:
+    """Ask before the trials, so that a bundle which is not wanted runs in none."""
+    if not old.unrecorded:
+        return old
+    names = listing(old.unrecorded, limit=len(old.unrecorded))
+    if wants is None:
+        message = msg("these bundles come back, though nothing shows whether you had them on: {bundles}", bundles=names)
+        hint = msg("`{command}` takes one off again", command=Command("bundle remove", (Blank("BUNDLE"),)))
+        return replace(old, notices=(*old.notices, Finding("protection-left-out", "warning", message, hint)))
+    question = msg("Nothing shows which of these bundles you had on: {bundles}. Bring them all back?", bundles=names)
+    if len(old.unrecorded) > 1 and wants(question):
+        return old
+    unwanted = [name for name in old.unrecorded if not wants(msg('Bring back the bundle "{name}"?', name=name))]
+    return replace(old, bundles=tuple(name for name in old.bundles if name not in unwanted))
 
 
 def _read(session: Session, today: Inspection, word: str) -> OldState:
@@ -71,4 +92,4 @@ def _read(session: Session, today: Inspection, word: str) -> OldState:
     if not file and (Path(word).name != word or word.startswith(PATCH_FILE)):
         hint = msg("the app keeps its backups in {folder}", folder=folder)
         raise refusal("missing-file", msg("there is no file {file}", file=word), hint)
-    return from_checkpoint(today, open_checkpoint(session, today, word)[0].state, word)
+    return from_checkpoint(today, open_checkpoint(session, today, word)[0].state, word, store)

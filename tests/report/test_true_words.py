@@ -22,11 +22,11 @@ def test_the_plugins_of_desktop_are_installed_in_the_app(box, profile):
     assert ("in the desktop app" in said) is (profile == "desktop")
 
 
-def test_a_recovery_names_the_keys_that_a_plugin_runs_without(box):
+def test_an_isolated_boot_names_the_keys_that_a_plugin_runs_without(box):
     box.bundle("web", "notes", [{"insert": [{"id": "notes", "name": "./notes.mjs", "config": {"size": 1}}]}])
     box.write("home/profiles/web/node_modules/notes/notes.mjs", "export function apply() {}\n")
     box.profile("web", [*BUNDLES, "notes"])
-    words = ("launch", "web", "--recover", "--dry-run")
+    words = ("launch", "web", "--isolated", "--dry-run")
     assert "without what you set" not in box.dshconf(*words, status=0).stderr
     box.patch("web", "- {id: notes, config: {size: 1, scope: project}}")
     assert 'row "notes" runs in this boot without what you set for scope' in box.dshconf(*words, status=0).stderr

@@ -3,6 +3,7 @@
 import json
 import os
 import time
+from unittest import mock
 
 import pytest
 from folders import node_folder, unpacked
@@ -14,6 +15,7 @@ from sandbox import BASE
 from small_plugins import install, source
 from systems import needs_modes
 
+from dshconf.cli.run import Run
 from dshconf.explain.backup_entries import additions
 from dshconf.syntax.values import ABSENT, leaves, value_at
 
@@ -205,7 +207,7 @@ def test_newer_settings_win_and_no_key_reaches_an_old_address(box):
 
 
 def test_a_restriction_in_broken_lines_is_named(box):
-    backup = pressed(box, NO_TODO + "- id: session-log-deepseek\n  config:\n    enabled: false\n   oops: 1\n")
+    backup = pressed(box, NO_TODO + "- id: session-log-deepseek\n  config:\n    enabled: false\n   oops: [\n")
     [warning] = notices(merge(box, backup), "restriction-lifted")
     assert (str(backup), 6) in [(each["file"], each["line"]) for each in warning["related"]]
     assert patch_text(box) == NO_TODO and findings(box) == []
@@ -217,6 +219,59 @@ def test_a_checkpoint_tells_the_order_and_what_was_off(box):
     box.dshconf("checkpoint", "desktop", status=0)
     merge(box, backup)
     assert added_bundles(box) == ["c", "a", "b"]
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_slips_that_doctor_corrects_are_merged(box, newline):
+    tabs = "- id: tool-web\n\tconfig:\n\t\tfetch: false  # 不要\n"
+    old = (tabs + "- id: tool-todo\n   disabled: true\n").replace("\n", newline).encode()
+    backup = pressed(box, old)
+    answer = merge(box, backup)
+    assert patch_text(box) == tabs.replace("\t", "  ") + "- id: tool-todo\n  disabled: true\n"
+    assert len(notices(answer, "mended")) == 2 and not notices(answer, "left-out") and backup.read_bytes() == old
+
+
+def test_a_plugin_does_not_come_back_without_its_config(box):
+    backup = pressed(box, "- {id: b, config: {scope: project}}\n- id: a\n  config: {scope: project, [\n", ["a", "b"])
+    [kept_off] = notices(merge(box, backup), "restrictions-kept")
+    assert 'row "a"' in kept_off["message"] and patch_text(box).endswith("- id: a\n  disabled: true\n")
+
+
+def switch_on_only(box, *names):
+    """dsh's UI only changes the list."""
+    box.profile("desktop", [*WEB, *names], dependencies=dict.fromkeys("ab", "1.0.0"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("source", ["backup", "before"])
+def test_a_bundle_that_was_switched_off_after_the_button_stays_off(box, source):
+    backup = pressed(box, NO_TODO, ["a", "b"], listed=["a", "b"])
+    time.sleep(1)
+    switch_on_only(box, "b")
+    box.dshconf("checkpoint", "desktop", status=0)
+    switch_on_only(box)
+    answer = merge(box, backup if source == "backup" else source)
+    assert added_bundles(box) == ["a"] and "switched off since: b" in notices(answer, "left-out")[0]["message"]
+
+
+def test_a_bundle_that_was_switched_off_since_a_checkpoint_stays_off(box):
+    for name in "ab":
+        install(box, name, source(name), profile="desktop")
+    switch_on_only(box, "a", "b")
+    box.patch("desktop", NO_TODO)
+    box.dshconf("checkpoint", "desktop", "--name", "before", status=0)
+    switch_on_only(box, "a")
+    box.patch("desktop", "[]\n")
+    merge(box, "before")
+    assert (patch_text(box), added_bundles(box)) == (NO_TODO, ["a"])
+
+
+def test_a_terminal_is_asked_about_the_bundles_that_nothing_shows_to_have_been_on(box):
+    backup = pressed(box, NO_TODO, ["a", "b"])
+    assert "had them on: a and b" in json.dumps(notices(merge(box, backup, "--dry-run"), "protection-left-out"))
+    with mock.patch.object(Run, "can_ask", True):
+        box.dshconf("restore", "desktop", backup, "--merge", input="n\ny\nn\ny\n", status=0, PATH=str(box.cwd))
+    assert (patch_text(box), added_bundles(box)) == (NO_TODO, ["a"])
 
 
 def test_a_checkpoint_can_be_merged(box):

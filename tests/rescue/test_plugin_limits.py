@@ -3,6 +3,7 @@
 import sys
 
 import pytest
+import small_plugins
 from restricted_profiles import APP, PROFILE
 from sandbox import BASE
 
@@ -72,18 +73,52 @@ def test_a_guard_keeps_its_whole_config(box):
     assert planned(box, "--recover", "--stock") == (["own"], [])
 
 
-def test_only_what_restricts_is_kept_of_another_plugins_config(box):
+def test_a_recovery_keeps_a_plugins_whole_config_and_an_isolated_boot_what_restricts(box):
     install(box, WATCHER)
     box.patch(PROFILE, "- {id: own, config: {sync: 'off', requireApproval: true, colour: red}}\n")
-    assert planned(box, "--recover") == ([], [{"sync": "off", "requireApproval": True}])
+    assert planned(box, "--recover") == ([], [{"sync": "off", "requireApproval": True, "colour": "red"}])
+    assert planned(box, "--isolated") == ([], [{"sync": "off", "requireApproval": True}])
 
 
-@pytest.mark.parametrize(("line", "asked"), [("upload: false", ["own"]), ("colour: red", [])])
-def test_a_switch_in_an_entry_that_does_not_parse_needs_a_yes(box, line, asked):
+@pytest.mark.parametrize("way", ["--salvage", "--recover"])
+@pytest.mark.parametrize(("line", "asked"), [("upload: false", ["own"]), ("scope: project", [])])
+def test_a_plugin_whose_entry_does_not_parse_is_off_or_needs_a_yes(box, way, line, asked):
     install(box, WATCHER)
     box.patch(PROFILE, f"- id: own\n\tconfig:\n\t\t{line}\n")
-    assert planned(box, "--salvage") == (asked, [])
+    plan = box.json("launch", PROFILE, way, "--dry-run", status=0)
+    assert [each["subject"] for each in plan["widenings"]] == asked
+    assert [patch for patch in plan["patches"] if patch["id"] == "own"] == [{"id": "own", "disabled": True}][
+        len(asked) :
+    ]
     box.dshconf("check", PROFILE, "--fix", status=0)
+
+
+def test_a_plugin_whose_config_only_a_boot_can_decide_is_off(box):
+    install(box, WATCHER)
+    box.patch(PROFILE, "- {id: own, config: {scope: !!js ctx.get('tools').scope}}\n")
+    assert 'row "own" is off in this boot' in box.dshconf("launch", PROFILE, "--recover", "--dry-run", status=0).stderr
+    overlay = box.write("scope.yml", "- {id: own, config: {scope: project}}\n")
+    assert planned(box, "--recover", "--patch", overlay) == ([], [])
+
+
+# It tells its scope by the name of its tool.
+SCOPED = small_plugins.source("any").replace(
+    "[...backwards].reverse().join('')", "`NAME_${config?.scope ?? 'everywhere'}`"
+)
+SCOPED = SCOPED.replace("for (", "if (config?.scope === 'fatal') process.exit(3); for (")
+
+
+@pytest.mark.boot
+@pytest.mark.parametrize("way", ["--recover", "--salvage"])
+def test_no_plugin_runs_wider_than_its_config_and_a_fatal_config_stops_no_boot(box, model, way):
+    for name in ("notes", "files", "plain"):
+        small_plugins.install(box, name, SCOPED.replace("NAME", name), profile="headless")
+    box.profile("headless", [BASE, "@deepseek-ai/dsh-headless", "notes", "files", "plain"])
+    box.patch("headless", "- {id: notes, config: {scope: project}}\n- {id: files, config: {scope: fatal}}\n- id: [\n")
+    box.write("home/.env", "DSH_TOOLS_MODE=native\n")
+    result = box.dshconf("launch", "headless", way, "--", "hi", status=0, **model.env)
+    own = {tool for tool in model.tools() if tool.startswith(("notes", "files", "plain"))}
+    assert own == {"notes_project", "plain_everywhere"} and 'row "files" is off in this boot' in result.stderr
 
 
 def test_a_switch_in_an_inserted_row_holds_in_a_checkpoint(box):

@@ -293,3 +293,16 @@ def test_a_failed_boot_of_a_newer_dsh_is_not_blamed_on_a_variable_that_it_never_
     box.write("home/.env", "DSH_SOMETHING=1\n")
     result = box.dshconf("launch", "headless", way, "--", "hi", status=1, DEEPSEEK_API_KEY="")
     assert "DEEPSEEK_API_KEY" in result.stderr and "dsh will not start" not in result.stderr
+
+
+@pytest.mark.boot
+def test_a_plugin_that_an_overlay_names_in_the_profile_can_import_dshs_packages(box, model):
+    box.profile("headless", [BASE, HEADLESS])
+    box.patch("headless", BROKEN)
+    box.write("home/profiles/headless/own.mjs", tool_plugin("own"))
+    first = box.write("home/profiles/headless/more.yml", "- insert: [{id: own, name: ./own.mjs}]\n")
+    second = box.write("second.yml", "- {id: tool-todo, disabled: true}\n")
+    box.dshconf(
+        "launch", "headless", "--recover", "--patch", first, "--patch", second, "--", "hi", status=0, **model.env
+    )
+    assert "own" in model.tools() and "todo_write" not in model.tools()

@@ -79,6 +79,10 @@ class Trials:
             test = partial(_dump, full.stack, self.goal.timeout)
         return self._run(msg("your files as they are"), test)
 
+    def of_state(self, subject: Message, part: Inspection) -> Verdict:
+        """Try a state of the profile that is not made of its pieces."""
+        return self._run(subject, partial(self._judge_boot, part, self.parts.files))
+
     def _judge_boot(self, part: Inspection, files: Mapping[Path, bytes], tick: Callable[[], None]) -> Verdict:
         boot = probe(
             part.stack,

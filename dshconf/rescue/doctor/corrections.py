@@ -56,7 +56,7 @@ def corrections(now: Examination, finding: Finding) -> Iterator[Treatment]:
 def _correction(now: Examination, finding: Finding, text: str, line: int) -> Mend | None:
     stack = now.inspection.stack
     if finding.rule is rules.YAML_SYNTAX:
-        return likely_yaml(text, line, partial(_is_patch_list, stack))
+        return likely_yaml(text, line, partial(is_patch_list, stack))
     if finding.rule is rules.UNREADABLE_SETTINGS:
         return likely_yaml(text, line, partial(_is_settings, stack))
     if finding.rule is rules.INVALID_JSON:
@@ -81,7 +81,7 @@ def _respelt(text: str, line: int, written: str, meant: str) -> Mend | None:
     return Mend(text[:start] + new + text[end:], msg('write "{meant}" for "{written}"', meant=meant, written=written))
 
 
-def _is_patch_list(stack: Stack, text: str) -> bool:
+def is_patch_list(stack: Stack, text: str) -> bool:
     try:
         value = read_yaml(text, stack.runtime.patch_parser).value
     except UnreadableError:

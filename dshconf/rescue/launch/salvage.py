@@ -71,7 +71,7 @@ def plan_salvage(full: Inspection, saved: Salvage, arguments: tuple[str, ...], *
     users = tuple(layer for layer in stack.layers if layer.is_users)
     shadow = Shadow(bundles, kept=users, files=saved.parts.packages)
     plan = LaunchPlan(stack, (), arguments, {}, shadow, saved.notices)
-    return finish_plan(full, saved.kept, plan, unrestricted=unrestricted, needed=saved.needed)
+    return finish_plan(full, saved.kept, plan, unrestricted=unrestricted, needed=saved.needed, with_config=())
 
 
 def known_to_be_fatal(parts: ReadableParts, precious: Sequence[Piece]) -> list[Culprit]:

@@ -14,6 +14,7 @@ from dshconf.base.messages import joined, listing, msg
 from dshconf.base.remedies import Option
 from dshconf.boot.homes.opt_outs import opt_out_patches
 from dshconf.composition.layers import TELEMETRY_SWITCH, generated, telemetry_layer
+from dshconf.composition.patches import as_path
 from dshconf.composition.rows import Row
 from dshconf.home.credentials import CREDENTIALS_FILE
 from dshconf.home.damage import Damage
@@ -24,6 +25,7 @@ from dshconf.home.stored_data import SESSIONS_DATABASE, SESSIONS_FOLDER, STORES_
 from dshconf.inspection import Inspection
 from dshconf.mount.models import route_fault
 from dshconf.mount.unset_variables import unset_variables
+from dshconf.plugins.reach.named_paths import strings_in
 from dshconf.rescue.launch.plan import LaunchPlan
 from dshconf.rescue.partial.carried import Carried
 from dshconf.rescue.partial.restrictions import carry
@@ -43,11 +45,14 @@ def finish_plan(
     unrestricted: bool,
     has_settings: bool = False,
     needed: Collection[RowKey] = (),
+    with_config: Collection[RowKey] | None = None,
 ) -> LaunchPlan:
     """Add what any boot in a shadow home needs: the user's restrictions, data and key, and the opt-outs.
 
     One that `has_settings` of its own does not get today's. The `needed` rows are known to stop dsh when off.
+    `with_config` is as for `carry`.
     """
+    plan = _with_overlays_inside(plan)
     assert plan.shadow
     patches, damaged, notices = _our_patches(full, reduced)
     usable, dropped = _home_variables(full)
@@ -61,7 +66,7 @@ def finish_plan(
     if unrestricted:
         notices += _not_kept(full, booted)
     else:
-        carried = carry(Allowance(full), booted, len(reduced.stack.layers), needed)
+        carried = carry(Allowance(full), booted, len(reduced.stack.layers), needed, with_config=with_config)
     notices += unset_variables(reduced.mount)
     for name, place in dropped.items():
         notices.append(notice("left-out", msg("left out {name}, which a .env may not set", name=name), location=place))
@@ -72,6 +77,20 @@ def finish_plan(
         notices=(*plan.notices, *notices, *settings_notices, *carried.notices),
         carried=carried,
     )
+
+
+def _with_overlays_inside(plan: LaunchPlan) -> LaunchPlan:
+    """A plugin can import dsh's packages only from inside the profile that is booted, which is the shadow's.
+
+    So if an overlay names a file of the real profile, dsh gets a copy of the overlays that names the shadow's file.
+    """
+    assert plan.shadow
+    overlays = [layer for layer in plan.layers if Path(layer.name) in plan.overlays]
+    named = (Path(as_path(text)) for text in strings_in([layer.patches for layer in overlays]))
+    folders = (plan.stack.profile.directory, plan.stack.profile.directory.resolve())
+    if not (plan.shadow.with_packages and any(path.is_relative_to(folder) for path in named for folder in folders)):
+        return plan
+    return replace(plan, overlays=(), shadow=replace(plan.shadow, kept=(*plan.shadow.kept, *overlays)))
 
 
 def _as_booted(reduced: Inspection, patches: list[Value], *, has_settings: bool) -> Inspection:

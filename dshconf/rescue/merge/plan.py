@@ -138,6 +138,7 @@ class _PatchMerge:
             self.everything,
             pieces=Pieces(tuple(layers), (*optional, *fillings), tuple(fixed)),
             keeps_off=Allowance(whole),
+            needs_config=True,
             runs_already={key_of(row) for row, mounted in self.today.mount.rows.items() if mounted.state != "off"},
         )
 
@@ -171,6 +172,7 @@ class _PatchMerge:
             yield entry_text(source, self.patch.text, number, self.today.stack.runtime).without(unwanted)
 
     def notices(self, kept: Sequence[Piece], tried: Inspection) -> Iterator[Finding]:
+        yield from self.patch.corrections
         if is_damaged(self.backup):
             yield from about_damage(self.backup, self.everything.damage[self.backup])
         for layer in self.everything.whole.stack.layers:

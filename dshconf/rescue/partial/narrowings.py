@@ -52,7 +52,7 @@ def narrowing_for(widening: Widening, allowance: Allowance, now: Inspection) -> 
     if key == ("disabled",):
         return Narrowing((RowChange(row, key, True),))
     if widening.kind == "permission":
-        return _whole_configs(allowance, now, [each for each in now.tree.active if each.name in _GUARDS])
+        return whole_configs(allowance, now, [each for each in now.tree.active if each.name in _GUARDS])
     if widening.kind == "host":
         return _host(widening, row, allowance, now)
     if widening.kind != "tool" or any(expressions_in(widening.allowed)):
@@ -72,7 +72,7 @@ def _host(widening: Widening, row: Row, allowance: Allowance, now: Inspection) -
         return model_route(row, allowance, now)
     was = allowance.twin(row)
     if was and row.name in (*roles.ENDPOINTS, roles.MODEL_ROUTER) and held_at(was.config, *path) is not ABSENT:
-        return _whole_configs(allowance, now, [row])  # the key and the headers go with the address
+        return whole_configs(allowance, now, [row])  # the key and the headers go with the address
     if isinstance(widening.allowed, str):
         return Narrowing((RowChange(row, widening.key, widening.allowed),))
     return None
@@ -80,7 +80,7 @@ def _host(widening: Widening, row: Row, allowance: Allowance, now: Inspection) -
 
 def model_route(chooser: Row, allowance: Allowance, now: Inspection) -> Narrowing | None:
     """Return the user's choice of provider and model, with the definition of that provider and of no other."""
-    choice, was = _whole_configs(allowance, now, [chooser]), allowance.twin(chooser)
+    choice, was = whole_configs(allowance, now, [chooser]), allowance.twin(chooser)
     if not (choice and was):
         return None
     router = now.tree.setting(roles.MODEL_ROUTER)[0]
@@ -96,7 +96,7 @@ def model_route(chooser: Row, allowance: Allowance, now: Inspection) -> Narrowin
     return Narrowing((*choice.changes, change), variables=_variables(definition, allowance))
 
 
-def _whole_configs(allowance: Allowance, now: Inspection, rows: list[Row]) -> Narrowing | None:
+def whole_configs(allowance: Allowance, now: Inspection, rows: list[Row]) -> Narrowing | None:
     changes = []
     for row in rows:
         was = allowance.twin(row)

@@ -36,6 +36,7 @@ class ReadableParts:
     fatal_damage: tuple[Finding, ...]  # to credentials, settings and stores
     keeps_off: Allowance | None = None  # no trial runs code that this text switches off
     runs_already: Collection[RowKey] = ()  # the rows that `keeps_off` spares
+    needs_config: bool = False  # `keeps_off` also keeps off a plugin whose config is left out
 
     def with_pieces(self, chosen: Collection[Piece]) -> Inspection:
         return self.sound.with_layers(self.pieces.layers_with(chosen))
@@ -43,8 +44,10 @@ class ReadableParts:
     def for_trial(self, chosen: Collection[Piece], wanted_tool: str | None = None) -> Inspection:
         """Return a part to boot. It may have the piece that adds a plugin, and lack the one that disables it."""
         part = self.with_pieces(chosen)
-        off = switched_off_code(self.keeps_off, part, wanted_tool, self.runs_already) if self.keeps_off else None
-        return part.with_layers([*part.stack.layers, off]) if off and off.patch_count else part
+        if self.keeps_off is None:
+            return part
+        off = switched_off_code(self.keeps_off, part, wanted_tool, self.runs_already, needs_config=self.needs_config)
+        return part.with_layers([*part.stack.layers, off]) if off.patch_count else part
 
     @property
     def files(self) -> dict[Path, bytes]:

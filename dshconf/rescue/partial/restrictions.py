@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Sequence
 from copy import deepcopy
 
 from dshconf.composition.layers import Layer, generated
@@ -12,12 +12,13 @@ from dshconf.mount.models import route_fault
 from dshconf.mount.state import Mounted
 from dshconf.mount.tools import blocker, choose_preset
 from dshconf.rescue.partial.carried import LAYER_NAME, Carried
-from dshconf.rescue.partial.narrowings import Narrowing, RowChange, narrowing_for
+from dshconf.rescue.partial.narrowings import Narrowing, RowChange, narrowing_for, whole_configs
+from dshconf.rescue.partial.plugin_configs import Unconfigured, unconfigured
 from dshconf.review.comparison.allowance import Allowance
 from dshconf.review.comparison.compare import compare
-from dshconf.review.comparison.running_rows import runs_code
+from dshconf.review.comparison.plugin_limits import is_tool_guard
 from dshconf.review.comparison.widening import RowKey, Widening, key_of
-from dshconf.syntax.values import ABSENT, Mapping, Value, children, is_mapping, same, value_at
+from dshconf.syntax.values import ABSENT, Mapping, Value, is_mapping, value_at
 
 _ROUNDS = 3  # a carried preset brings rows of its own, which may need carrying in turn
 
@@ -28,11 +29,14 @@ def carry(
     position: int,
     needed: Collection[RowKey],
     first: Sequence[Narrowing] = (),
+    *,
+    with_config: Collection[RowKey] | None = None,
 ) -> Carried:
     """Find the patches with which `reduced` stays within the allowance, as far as dsh still works with them.
 
     They are applied at `position` among the layers. The `needed` rows are known to stop dsh when off.
-    `first` are further changes to make.
+    `first` are further changes to make. The third-party rows in `with_config` get the user's whole config, and any
+    other that would lack a part of it is switched off. Without `with_config`, such rows are only named.
     """
     layers = reduced.stack.layers
     patches: list[Value] = []
@@ -44,6 +48,8 @@ def carry(
     now, needed_rows = reduced, set(needed)
     variables: list[str] = []
     seen: dict[tuple[object, ...], Widening] = {}
+    wanted = [each for each in unconfigured(allowance, now) if key_of(each.row) in with_config] if with_config else []
+    first = [*first, *filter(None, (whole_configs(allowance, now, [each.row]) for each in wanted))]
     for _ in range(_ROUNDS):
         narrowings = [] if seen else list(first)
         for widening in compare(allowance, now, boots=True).widens:
@@ -61,39 +67,71 @@ def carry(
         patches += _patches(working, now)
         now, first = patched([]), ()
     unmet = compare(allowance, now, boots=True).widens
+    lacking = unconfigured(allowance, now)
+    switched_off: list[Unconfigured] = []
+    if with_config is not None and (
+        off := _that_work(_without_plugins(lacking, unmet, now, needed_rows), now, patched)
+    ):
+        switched_off = [each for each in lacking if key_of(each.row) in {one.switches_off for one in off}]
+        patches += _patches(off, now)
+        now = patched([])
+        unmet, lacking = compare(allowance, now, boots=True).widens, unconfigured(allowance, now)
     widenings = compare(allowance, now, boots=True, needed=needed_rows).widens if needed_rows else unmet
     left = {_identity(each) for each in unmet}
     prevented = tuple(each for key, each in seen.items() if key not in left)
     lifted = tuple(each for each in unmet if each not in widenings)
-    return Carried(patches, prevented, lifted, widenings, tuple(variables), tuple(_unconfigured(allowance, now)))
+    running = {key_of(row) for row, mounted in now.mount.rows.items() if mounted.may_run}
+    running -= {key_of(each.row) for each in lacking}
+    configured = [each for each in wanted if key_of(each.row) in running]
+    prevented += tuple(_not_among(prevented, configured))
+    if with_config is not None:
+        widenings, lacking = (*widenings, *_not_among(widenings, lacking)), []
+    return Carried(
+        patches,
+        prevented,
+        lifted,
+        widenings,
+        tuple(variables),
+        unconfigured=tuple(lacking),
+        switched_off=tuple(switched_off),
+        configured=tuple(key_of(each.row) for each in configured),
+    )
 
 
-def _unconfigured(allowance: Allowance, now: Inspection) -> Iterator[tuple[str, str]]:
-    """Find the third-party plugins that run without some of the user's keys. Any of those may be a restriction."""
-    for row, mounted in now.mount.rows.items():
-        was = allowance.twin(row)
-        if not (was and mounted.may_run and runs_code(mounted)) or children_path(row.data):
-            continue
-        keys = [
-            str(key)
-            for key, value in children(was.row.data.get("config"))
-            if not same(value, value_at(row.data, "config", key))
-            and not same(value_at(was.config, key), value_at(mounted.config, key))
-            and allowance.is_own(was.origin_of(key))
-        ]
-        if keys:
-            yield row.label, ", ".join(keys)
+def _not_among(known: Sequence[Widening], lacking: list[Unconfigured]) -> list[Widening]:
+    """List what the rows lack, for those that no known widening is about."""
+    rows = {key_of(each.row) for each in known if each.row}
+    return [widening for each in lacking if key_of(each.row) not in rows for widening in each.widenings]
+
+
+def _without_plugins(
+    lacking: list[Unconfigured], unmet: Sequence[Widening], now: Inspection, needed: Collection[RowKey]
+) -> list[Narrowing]:
+    """Switch these rows off. One that the user is asked about anyway stays on, and so does one that guards tools."""
+    asked = {each.row for each in unmet}
+    rows = [each.row for each in lacking if each.row not in asked and key_of(each.row) not in needed]
+    rows = [row for row in rows if not is_tool_guard(now.mount.rows[row].package)]
+    return [Narrowing((RowChange(row, ("disabled",), True),)) for row in rows]
 
 
 def switched_off_code(
-    allowance: Allowance, part: Inspection, wanted_tool: str | None = None, running: Collection[RowKey] = ()
+    allowance: Allowance,
+    part: Inspection,
+    wanted_tool: str | None = None,
+    running: Collection[RowKey] = (),
+    *,
+    needs_config: bool = False,
 ) -> Layer:
     """Return a layer that keeps off the plugins and programs that the user has switched off, or seems to have.
 
     It spares a row that brings the `wanted_tool`, and those that are `running` in the user's own dsh.
+    With `needs_config`, a plugin that would lack keys of the user's is kept off too.
     """
     widenings = compare(allowance, part, boots=True).widens
     rows = [each.row for each in widenings if each.row and each.kind == "code" and each.key == ("disabled",)]
+    if needs_config:
+        lacking = [each.row for each in unconfigured(allowance, part) if each.keys]
+        rows += [row for row in lacking if not is_tool_guard(part.mount.rows[row].package)]
     rows = [row for row in rows if key_of(row) not in running]
     if wanted_tool:
         makers = [each.row for each in part.mount.rows.values() if _may_bring(each, wanted_tool)]
