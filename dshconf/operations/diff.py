@@ -16,7 +16,7 @@ from dshconf.inspection import Inspection
 from dshconf.mount.state import Mount
 from dshconf.operations.mounting import judged, mount_of
 from dshconf.operations.session import Profile, Session, operation
-from dshconf.operations.snapshot import named_snapshot, record_profile, register
+from dshconf.operations.snapshot import named_snapshot, record_profile, register, with_names_from
 from dshconf.review.saved_changes import with_saved_settings
 from dshconf.review.snapshots.summary import summarize
 from dshconf.review.snapshots.summary_diff import AspectChange, diff_summaries, not_compared
@@ -135,6 +135,7 @@ def _of_snapshots(
     )
     from dshconf.review.snapshots.load import read_record
 
+    before, after = with_names_from(session, before, after.record), with_names_from(session, after, before.record)
     old, new = before.summary, after.summary
     if (old.format == 1) != (new.format == 1):
         message = msg(

@@ -12,7 +12,7 @@ from dshconf.explain import rows as analysis
 from dshconf.mount.expressions.decide import Decider, expressions_in
 from dshconf.mount.switches import RowState, row_states
 from dshconf.operations.session import Profile, Session, operation
-from dshconf.operations.snapshot import named_snapshot
+from dshconf.operations.snapshot import named_snapshot, with_names_from
 
 
 class Explained(NamedTuple):
@@ -34,6 +34,7 @@ def explain(
             message = msg("--patch, --no-user-layer, --platform and --env cannot change a snapshot")
             hint = msg("leave them out, or explain the profile {profile}", profile=snapshot.profile)
             raise refusal("bad-option", message, hint)
+        snapshot = with_names_from(session, snapshot, [row, key, preset])
         rows, decider = snapshot.rows, snapshot.decider()
         explanations = analysis.explain(snapshot.composition, rows, row, key, preset)
         decider.prepare(value for each in rows if not each.parent for _, value in expressions_in(each.data))

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from dshconf.boot.releases.source import FetchProgress
     from dshconf.review.audit.policy_file import Policy
     from dshconf.review.snapshots.load import LoadedSnapshot
+    from dshconf.secrets.marked_keys import KnownMarks
 
 T = TypeVar("T")
 P = ParamSpec("P")
@@ -57,7 +58,8 @@ class Session:
     given_machine: Machine | None = None  # by default this one
     runtimes: dict[bool, Runtime] = field(default_factory=dict)  # those found, by whether it was for `desktop`
     releases: dict[str, Runtime | DshconfError] = field(default_factory=dict)  # by version or `latest`, each tried once
-    secrets: Secrets = field(default_factory=Secrets, init=False)
+    secrets: Secrets = field(default_factory=lambda: Secrets(guesses=True), init=False)
+    _marks: KnownMarks = field(default_factory=dict, init=False)
     inspections: list[Inspection] = field(default_factory=list, init=False)
     layers: dict[str | None, Layer] = field(default_factory=dict, init=False)
     snapshots: list[LoadedSnapshot] = field(default_factory=list, init=False)
@@ -184,6 +186,11 @@ class Session:
             layers += [folder.layer for folder in inspection.preset_folders if folder.layer.is_users]
         for source in (source for layer in layers for source in layer.sources):
             self.secrets.learn(source.document.value)
+        if any(layer.is_users and layer.patch_count for layer in layers):
+            from dshconf.secrets.marked_keys import marked_values
+
+            for key, value in marked_values(layers, stack.profile.directory, self._marks):
+                self.secrets.learn_marked(key, value)
         self.secrets.learn_variables(stack.selection.inherited)
         self.secrets.learn_variables(stack.selection.env, written=True)
         for file in inspection.environment.files:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from dshconf.base.errors import DshconfError, refusal
 from dshconf.base.findings import cause_of
-from dshconf.base.messages import msg
+from dshconf.base.messages import listing, msg
 from dshconf.base.results import NOT_IN_JSON, UNMASKED, result
 from dshconf.home.environment import read_environment
 from dshconf.operations.session import Profile, Session, operation
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from dshconf.review.snapshots.load import LoadedSnapshot
     from dshconf.review.snapshots.record import Recording
     from dshconf.review.snapshots.row_records import Record
+    from dshconf.syntax.values import Value
 
 
 @result(text=UNMASKED, snapshot=NOT_IN_JSON)
@@ -47,8 +48,13 @@ def snapshot(
 ) -> Recorded:
     """Record a profile, with `live` also the tools of a boot, prove that the text reads back, and write it."""
     from dshconf.review.snapshots.load import read_record
+    from dshconf.review.snapshots.record import needed_again
 
-    text = snapshot_text(record_profile(session, profile, None, timeout if live else None, public=True)[0])
+    record, recording = record_profile(session, profile, None, timeout if live else None, public=True)
+    published = recording.published(record, session.secrets)
+    if names := listing(name for name, value in record["env"].items() if published["env"].get(name) != value):
+        session.note(needed_again(names))
+    text = snapshot_text(published)
     try:
         restored = read_record(parse_snapshot(text, profile), profile)
     except DshconfError as error:
@@ -126,6 +132,15 @@ def register(session: Session, read: LoadedSnapshot) -> LoadedSnapshot:
         session.secrets.learn(read.composition.entries)
     session.secrets.ids.update(row.id for row in read.rows if row.id)
     return read
+
+
+def with_names_from(session: Session, read: LoadedSnapshot, other: Value) -> LoadedSnapshot:
+    """Return a snapshot with those of its hidden names spelt out that `other` holds."""
+    from dshconf.review.snapshots.hidden_names import spelt_out
+    from dshconf.review.snapshots.load import read_record
+
+    record = spelt_out(read.record, other, session.secrets) if read.is_public else read.record
+    return read if record is read.record else register(session, read_record(record, read.profile))
 
 
 def named_snapshot(session: Session, word: str) -> LoadedSnapshot | None:

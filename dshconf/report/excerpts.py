@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 
 from dshconf.base.patterns import lazy_pattern
-from dshconf.secrets.names import is_bag, is_secret_name, is_secret_place
+from dshconf.secrets.names import is_bag, is_likely_secret_name, is_secret_place
 from dshconf.secrets.passwords import written_spans
 
 _KEY = lazy_pattern(r"""["'“]?([\w.-]{1,80})["'”]?\s*[:：=](?!//)\s*""")
@@ -57,18 +57,18 @@ def _spans_under(lines: Sequence[str], index: int, above: tuple[str, ...]) -> It
     line = lines[index].rstrip()
     start = _indent(line)
     key = _KEY.match(line, start)
-    if above and (is_secret_name(above[-1]) or (not key and (is_secret_place(above) or is_bag(above[-1])))):
+    if above and (is_likely_secret_name(above[-1]) or (not key and (is_secret_place(above) or is_bag(above[-1])))):
         yield (key.end() if key and is_bag(above[-1]) else start), len(line)
         return
     previous = next((lines[n] for n in range(index - 1, max(-1, index - 4), -1) if lines[n].strip()), "")
     flag = re.search(r"""(?<![\w-])(--?[\w-]+)["']?,?\s*$""", previous)
-    if flag and (is_secret_name(flag[1]) or written_spans(line[start:].strip("'\""), (), flag[1])):
+    if flag and (is_likely_secret_name(flag[1]) or written_spans(line[start:].strip("'\""), (), flag[1])):
         yield start, len(line)
-    yield from written_spans(line, (key[1],) if key and not is_bag(key[1]) else ())
-    if not key and (bare := re.match(r"([\w-]+)\s+", line[start:])) and is_secret_name(bare[1]):
+    yield from written_spans(line, (key[1],) if key and not is_bag(key[1]) else (), guesses=True)
+    if not key and (bare := re.match(r"([\w-]+)\s+", line[start:])) and is_likely_secret_name(bare[1]):
         yield start + bare.end(), len(line)  # the colon is missing
-    yield from (found.span(2) for found in _FLAG.finditer(line) if is_secret_name(found[1]))
-    yield from (found.span(2) for found in _FALLBACK.finditer(line) if is_secret_name(found[1]))
+    yield from (found.span(2) for found in _FLAG.finditer(line) if is_likely_secret_name(found[1]))
+    yield from (found.span(2) for found in _FALLBACK.finditer(line) if is_likely_secret_name(found[1]))
     inline: tuple[str, ...] = ()
     for found in _KEY.finditer(line):
         name, rest = found[1], line[found.end() :]
@@ -77,11 +77,13 @@ def _spans_under(lines: Sequence[str], index: int, above: tuple[str, ...]) -> It
             inline = (name,)
         elif rest.startswith("!!js") and not is_secret_place((*above, name)):
             continue
-        elif (
-            is_secret_place((*above, *inline, name)) and rest and not re.fullmatch(r"[|>][-+\d]*|true,?|false,?", rest)
-        ):
+        elif (is_likely_secret_name(name) or is_secret_place((*above, *inline, name))) and _is_value(rest):
             value = _FLOW_VALUE.match(rest) if "{" in line[: found.start()] and rest[0] not in "[{" else None
             yield found.end(), found.end() + (value.end() if value else len(rest))
+
+
+def _is_value(rest: str) -> bool:
+    return bool(rest) and not re.fullmatch(r"[|>][-+\d]*|true,?|false,?", rest)
 
 
 @lru_cache(maxsize=4 * _ANCESTOR_LINES)

@@ -149,7 +149,8 @@ class Presenter:
             return line
         from dshconf.report.excerpts import outside_names
 
-        return replace_spans(line, outside_names(line, [*self._secret_spans(file, number), *self.secrets.spans(line)]))
+        spans = [*self._secret_spans(file, number), *self.secrets.spans(line), *self.secrets.marked_spans(line)]
+        return replace_spans(line, outside_names(line, spans))
 
     def _secret_spans(self, file: str | None, number: int) -> list[tuple[int, int]]:
         """Remembered, since every finding of a one-line JSON file shows the same line."""

@@ -19,11 +19,13 @@ from dshconf.operations.session import Session
 from dshconf.report.checkout import Checkout
 from dshconf.report.presenter import Place, Presenter
 from dshconf.report.wording import PublicWording
-from dshconf.review.snapshots.disclosure import Disclosure
+from dshconf.review.snapshots.disclosure import Disclosure, learn_other_secrets
 from dshconf.review.snapshots.fingerprints import fingerprint
+from dshconf.review.snapshots.hidden_names import with_texts
 from dshconf.runtime.shipped_data import data_dir
 from dshconf.secrets.masking import replace_spans
-from dshconf.syntax.values import KeyPath, leaves, map_strings
+from dshconf.secrets.shapes import Span
+from dshconf.syntax.values import KeyPath, Value, leaves, map_strings
 
 _PRIVATE = "<path>"
 _START = r"(?:file:/+|~[/\\]|\\\\|[A-Za-z]:[/\\]|/)"
@@ -61,6 +63,7 @@ class PublicPresenter(Presenter):
                 self._known_places = None
                 with contextlib.suppress(DshconfError):  # then fewer words are known, and more are hidden
                     known.learn_profile(inspection)
+                    learn_other_secrets(inspection, self.secrets)
                 known.learn_files(inspection)
                 for file in inspection.stack.texts.seen:
                     self.path(file)
@@ -76,12 +79,22 @@ class PublicPresenter(Presenter):
     def _mask(self, text: str) -> str:
         words = self.disclosure.words
         text = self._without_paths(super()._mask(text))
-        return replace_spans(text, words.spans(text))
+        return replace_spans(text, [*words.spans(text), *self._secret_names(text)])
+
+    def _secret_names(self, text: str) -> list[Span]:
+        return self._disclosure.secret_words(self.secrets, self.session.profile_name or "").spans(text)
+
+    def _without_secret_names(self, text: str) -> str:
+        return replace_spans(text, self._secret_names(text))
 
     def name(self, name: str) -> str:
-        name = self._without_paths(super()._mask(name))
-        self._disclosure.allow((name,))
+        known = self.disclosure
+        name = self._without_secret_names(self._without_paths(super()._mask(name)))
+        known.allow((name,))
         return name
+
+    def value(self, value: Value, path: KeyPath = ()) -> Value:
+        return with_texts(super().value(value, path), self._without_secret_names)
 
     def change(self, change: TreeChange) -> TreeChange:
         if change.kind == "moved":

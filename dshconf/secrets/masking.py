@@ -5,13 +5,20 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
-from dshconf.secrets.names import in_keyring, is_secret_flag, is_secret_name, is_secret_place, names_a_header
+from dshconf.secrets.names import (
+    in_keyring,
+    is_flag,
+    is_likely_secret_name,
+    is_secret_name,
+    is_secret_place,
+    names_a_header,
+)
 from dshconf.secrets.shapes import Span, secret_in_argument, spans_in_code, spans_in_text
 from dshconf.syntax.values import JS_KEY, KeyPath, Value, as_text, children, is_js, js, same
 
 MASK = "********"
 Replace = Callable[[str], str]
-_SHORTEST_KNOWN = 8
+_SHORTEST_KNOWN, _SHORTEST_AS_A_NAME = 8, 4
 # Most keys, ids and package names. They are passed over before the search is even loaded.
 _PLAIN = re.compile(r"[\w.]{0,9}|@?[a-z]{1,10}(?:(?:[-_./][a-z]|[A-Z][a-z])[a-z]{1,9}){0,8}(?:-\d{1,6}){0,2}")
 _WORD = re.compile(r"""(?<![^\s"'`(\[{/])[^\s"'`,;:()\[\]{}/#]+""")
@@ -36,9 +43,16 @@ def replace_spans(text: str, spans: Iterable[Span], replace: Replace = _mask) ->
 class Secrets:
     """Hides secrets. Those met by `learn` are hidden wherever they turn up again, as in an error message."""
 
-    def __init__(self, *, masks_ids: bool = False) -> None:
-        """`masks_ids` is for comparing with snapshots of formats 1 and 2, which did."""
-        self.masks_ids = masks_ids
+    def __init__(self, *, masks_ids: bool = False, guesses: bool = False) -> None:
+        """`masks_ids` is for comparing with snapshots of formats 1 and 2, which did.
+
+        `guesses` is for output: it also hides what is only likely to be a secret. What is stored or reported does not.
+        """
+        self.masks_ids, self._guesses = masks_ids, guesses
+        self._is_secret_name = is_likely_secret_name if guesses else is_secret_name
+        self.in_lower_case: set[str] = set()  # the secrets that were met, short ones and plain words too
+        self.hidden_names: set[str] = set()  # words that a snapshot has hidden, though it may be unknown here why
+        self._marked: set[tuple[str, str]] = set()  # keys that a plugin marks as secret, each with a value
         self.ids: set[str] = set()  # of rows, which commands need and so are never masked
         self._known: set[str] = set()
         self._arguments: set[str] = set()  # list items that follow a flag such as --token
@@ -69,11 +83,32 @@ class Secrets:
                 if item is None or key not in self._searched_keys:
                     self._searched_keys.update(() if item is None else (key,))
                     self._search(key, path if item is None else ())  # `{API_KEY:value}` is one key
-            elif isinstance(item, (str, int)) and is_secret_flag(previous):
+            elif isinstance(item, (str, int)) and is_flag(previous) and self._is_secret_name(str(previous)):
                 self._arguments.add(as_text(item))
                 self.remember(as_text(item))
             self.learn(item, (*path, key), previous if isinstance(key, int) else None)
             previous = item
+
+    def learn_credentials(self, text: str) -> None:
+        """Record the keys in a `.credentials.yaml`, which need not parse."""
+        for name, value in re.findall(r"""([\w-]+)["']?: +["']?([^\s"',{}]+)""", text):
+            if name.isupper() or name in ("access", "refresh") or is_likely_secret_name(name):
+                self.remember(value)
+
+    def learn_marked(self, key: str, value: Value) -> None:
+        """Record the value of a key that its plugin marks as secret."""
+        self._marked.add((key, as_text(value[JS_KEY] if is_js(value) else value)))
+        if isinstance(value, str):
+            self.remember(value)
+
+    def _is_secret_place(self, path: KeyPath, text: str) -> bool:
+        if is_secret_place(path):
+            return True
+        if self._guesses:
+            for key in reversed(path):
+                if isinstance(key, str):
+                    return is_likely_secret_name(key) or (key, text) in self._marked
+        return False
 
     def _is_id(self, path: KeyPath) -> bool:
         """Tell whether a path leads to the id of a patch, or of a row in an insert, a group or a preset."""
@@ -95,7 +130,7 @@ class Secrets:
     def _learn_by_name(self, value: Value, text: str, path: KeyPath) -> None:
         names = [key for key in path if isinstance(key, str)]
         named = names[-1] if names else ""
-        is_named = is_secret_name(named) and named != "key" and not names_a_header(path, text)
+        is_named = self._is_secret_name(named) and named != "key" and not names_a_header(path, text)
         # `UPPER_SNAKE` there names a variable, which other rows name too.
         if isinstance(value, str) and (is_named or (in_keyring(names) and not re.fullmatch(r"[A-Z_]+", text))):
             self.remember(text)
@@ -109,15 +144,16 @@ class Secrets:
             return
         from dshconf.secrets.passwords import written_spans
 
-        if spans := written_spans(
-            text, tuple([key if isinstance(key, str) else 0 for key in path]), flag if isinstance(flag, str) else ""
-        ):
+        keys = tuple([key if isinstance(key, str) else 0 for key in path])
+        if spans := written_spans(text, keys, flag if isinstance(flag, str) else "", guesses=self._guesses):
             self._found.setdefault(text, set()).update(spans)
             self._clean.discard(text)
             for start, end in spans:
                 self.remember(text[start:end])
 
     def remember(self, secret: str) -> None:
+        if len(secret) >= _SHORTEST_AS_A_NAME and secret[0] not in "/~" and secret[1:3] != ":\\":
+            self.in_lower_case.add(secret.lower())
         # Short texts, plain words and paths would hide too much that is no secret.
         if len(secret) >= _SHORTEST_KNOWN and not re.fullmatch(r"[a-z]{,12}|(?:[/~]|[A-Z]:\\).*", secret):
             self._known.add(secret)
@@ -144,6 +180,13 @@ class Secrets:
 
     def spans(self, text: str) -> list[Span]:
         return [*self._known_spans(text), *spans_in_text(text)]
+
+    def marked_spans(self, line: str) -> Iterator[Span]:
+        """Find the values of marked keys in a line of a file, also those that are too short to be known."""
+        for key, text in self._marked:
+            at = line.find(text, line.index(key) + len(key)) if key in line else -1
+            if at >= 0:
+                yield at, at + len(text)
 
     def outside_ids(self, text: str, spans: Iterable[Span]) -> list[Span]:
         """Drop the spans that lie in a row's id, where that stands as a word of its own."""
@@ -175,7 +218,7 @@ class Secrets:
             return self._redact_text(value, path, replace) if value and not self._is_id(path) else value
         if is_js(value):
             source = as_text(value[JS_KEY])
-            spans = [*self._known_spans(source), *spans_in_code(source, is_secret_place(path))]
+            spans = [*self._known_spans(source), *spans_in_code(source, self._is_secret_place(path, source))]
             return js(replace_spans(source, spans, replace))
         if isinstance(value, dict):
             return {self.scrub(key): self.redact(item, (*path, key), replace) for key, item in value.items()}
@@ -183,13 +226,15 @@ class Secrets:
             return [self.redact(item, (*path, index), replace) for index, item in enumerate(value)]
         if isinstance(value, bool) or not isinstance(value, (int, float)):
             return value
-        is_argument = _in_list(path) and as_text(value) in self._arguments
-        return replace(as_text(value)) if is_argument or (abs(value) >= 1000 and is_secret_place(path)) else value
+        text = as_text(value)
+        is_argument = _in_list(path) and text in self._arguments
+        return replace(text) if is_argument or (abs(value) >= 1000 and self._is_secret_place(path, text)) else value
 
     def _redact_text(self, text: str, path: KeyPath, replace: Replace) -> str:
         if text in self._arguments and _in_list(path):
             return replace(text)
-        if is_secret_place(path) and text not in ("true", "false", "0", "1") and not names_a_header(path, text):
+        is_switch = text in ("true", "false", "0", "1")
+        if self._is_secret_place(path, text) and not is_switch and not names_a_header(path, text):
             return replace(text)
         if _in_list(path) and (secret := secret_in_argument(text)):
             return text.removesuffix(secret) + replace(secret)

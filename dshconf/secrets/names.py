@@ -23,6 +23,13 @@ _NOT_SECRET = lazy_pattern(
     r"|(?<!auth)(?<!authorization)_header$"
     r"|(?:^|_)(?:sort|cache|primary|storage|short|hot|public|locale|settings?|config|route|i18n)_keys?$"
 )
+# These may mean something else, as `pin` and `sk` do. So they only mask: no rule or edit goes by them.
+_LIKELY_ENDINGS = frozenset(
+    {"pw", "psw", "pswd", "pin", "pincode", "passcode", "passkey", "otp", "totp", "ak", "sk", "aksk", "mnemonic"}
+    | {"sendkey", "sckey", "pushkey", "devicekey", "mima", "miyao", "siyao", "lingpai", "kouling", "shouquanma"}
+    | {"pin_code", "access_code", "auth_code", "key_id", "mi_ma", "mi_yao", "ling_pai", "kou_ling"}
+)
+_LIKELY_IN_CHINESE = ("口令", "秘钥", "私钥", "凭证", "凭据", "授权码", "访问码", "密碼", "密鑰", "金鑰", "權杖")
 _BAGS = lazy_pattern(r"(?:^|_)(?:headers|env|environment|secrets|credentials|cookies)$")
 # A mapping under such a name holds one secret for each service, beside settings such as these.
 _KEYRING = lazy_pattern(r"(?:apikey|secret|password|passphrase|token|_key)s?$")
@@ -51,6 +58,17 @@ def is_secret_name(name: str) -> bool:
 
 
 @lru_cache(maxsize=4096)
+def is_likely_secret_name(name: str) -> bool:
+    """Return whether a name is a secret's or may well be, as are `dbPw`, `ak` and `mima`."""
+    if is_secret_name(name):
+        return True
+    words = _words(name).rstrip("0123456789_").split("_")
+    if words[-1] in _LIKELY_ENDINGS or "_".join(words[-2:]) in _LIKELY_ENDINGS:
+        return True
+    return words[-1].endswith(("mima", "miyao", *_LIKELY_IN_CHINESE))
+
+
+@lru_cache(maxsize=4096)
 def is_bag(name: str) -> bool:
     """Return whether values under this key are secret whatever they are called, as under `headers` and `env`."""
     return _BAGS.search(_words(name)) is not None
@@ -70,8 +88,8 @@ def names_a_header(path: KeyPath, text: str) -> bool:
     return str(path[-1]).lower().endswith("header") and _HEADER_NAME.fullmatch(text) is not None
 
 
-def is_secret_flag(word: Value) -> bool:
-    return isinstance(word, str) and word.startswith("-") and "=" not in word and is_secret_name(word)
+def is_flag(word: Value) -> bool:
+    return isinstance(word, str) and word.startswith("-") and "=" not in word
 
 
 def is_secret_place(path: KeyPath) -> bool:

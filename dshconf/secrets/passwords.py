@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 
 from dshconf.base.patterns import lazy_pattern
-from dshconf.secrets.names import is_secret_name, is_secret_place
-from dshconf.secrets.randomness import random_spans
+from dshconf.secrets.names import is_likely_secret_name, is_secret_name, is_secret_place
+from dshconf.secrets.randomness import random_spans, short_key_spans
 from dshconf.secrets.shapes import PLACEHOLDER, Span
 from dshconf.syntax.values import KeyPath
 
@@ -41,25 +41,30 @@ _VARIABLE = lazy_pattern(r"([A-Za-z_][\w-]*) *[=:：＝] *(?!//)(?=\S)")
 
 
 @lru_cache(maxsize=1024)  # the name of a plugin repeats in many rows
-def written_spans(text: str, path: KeyPath = (), flag: str = "") -> tuple[Span, ...]:
-    """Find the secrets in a text at `path`, which as an argument follows `flag`. It is too eager for dsh's own text."""
-    spans = [*_after_names(text), *_in_bag(text, path)]
+def written_spans(text: str, path: KeyPath = (), flag: str = "", *, guesses: bool = False) -> tuple[Span, ...]:
+    """Find the secrets in a text at `path`, which as an argument follows `flag`. It is too eager for dsh's own text.
+
+    With `guesses`, it also finds what is only likely to be one.
+    """
+    spans = [*_after_names(text, is_likely_secret_name if guesses else is_secret_name), *_in_bag(text, path)]
     spans += [found.span(1) for login in _LOGINS if "@" in text for found in login.finditer(text)]
     spans += [found.span(1) for found in _JOINED_FLAG.finditer(text) if _WEAK.fullmatch(found[1])]
     spans += _after_flag(flag, text, 0)
     if not (path and str(path[-1]).lower().endswith(("model", "version", "commit", "sha", "sha256", "checksum"))):
         spans += random_spans(text)
+        if guesses and ("://" in text or "args" in path or "command" in path):
+            spans += short_key_spans(text)
     return tuple(span for span in spans if not PLACEHOLDER.fullmatch(text, *span) and "${" not in text[slice(*span)])
 
 
-def _after_names(text: str) -> Iterator[Span]:
+def _after_names(text: str, names_a_secret: Callable[[str], bool]) -> Iterator[Span]:
     for pair in _PAIR.finditer(text):
         name = pair["flag"] or pair["name"].rpartition(".")[2]
-        if not (is_secret_name(name) or name in (*_SHORT_FLAGS, *_USER_FLAGS)):
+        if not (names_a_secret(name) or name in (*_SHORT_FLAGS, *_USER_FLAGS)):
             continue
         start = scheme.end() if (scheme := _SCHEME.match(text, pair.end())) else pair.end()
         value = text[start : _end_of_value(text, start, pair)]
-        if not is_secret_name(name):
+        if not names_a_secret(name):
             yield from _after_flag(name, value, start)
         elif value and not _NO_PASSWORD.fullmatch(value) and (scheme or _is_meant(pair, name, value)):
             yield start, start + len(value)

@@ -36,6 +36,7 @@ _STEPS = {
     "digit": {"lower": 4.0, "upper": 4.4, "digit": 0.5},
 }
 _ENOUGH, _SHORTEST = 13.0, 10  # bits, and characters
+_ENOUGH_IN_A_WORD, _SHORTEST_LABEL = 4.0, 8  # where a key is likely, or where a miss would be published
 _SHORT_RUN, _MOST_OF_SHORT_RUN = 4, 5.0  # `8x7B` and `fp8` are as odd as four characters can be
 _JOINT = 3.0  # the marks that join the words of names and code count this much against, and any other for
 _NAME_MARKS = "-_./:@=,\\()[]{}<>|;?"
@@ -63,6 +64,20 @@ def random_spans(text: str) -> Iterator[Span]:
     if any(_best_stretch(chain[0]) for chain in _CHAIN.finditer(text)):
         for chain in _CHAIN.finditer(_PUBLIC.sub(_blanked, text)):
             yield from _stretches(chain[0], chain.start())
+
+
+def looks_random(word: str, *, is_label: bool = False) -> bool:
+    """Judge one word, which `is_label` if it starts a host. A run of letters and digits needs little evidence."""
+    if len(word) < _SHORTEST_LABEL or _best_stretch(word):
+        return len(word) >= _SHORTEST_LABEL
+    runs = (run for run in _RUN.findall(word) if len(run) >= (_SHORTEST_LABEL if is_label else _SHORTEST))
+    return any(not run.isalpha() and _evidence(run) >= _ENOUGH_IN_A_WORD for run in runs)
+
+
+def short_key_spans(text: str) -> Iterator[Span]:
+    """Yield the runs of a URL or an argument that look random, though there is too little of them to be sure."""
+    if any(map(looks_random, _RUN.findall(text))):
+        yield from (run.span() for run in _RUN.finditer(_PUBLIC.sub(_blanked, text)) if looks_random(run[0]))
 
 
 def _blanked(found: re.Match[str]) -> str:

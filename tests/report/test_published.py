@@ -217,9 +217,12 @@ def test_on_a_screen_ids_and_the_keys_of_a_policy_are_not_masked(box):
     box.patch(P, f"- insert:\n    - id: {row}\n      name: absent\n      config: {{apiKey: hunter2}}\n")
     flow, block = "{row: gone, key: config.apiKey, set: false}", "row: lost\n    key: config.token\n    set: true"
     box.write("cwd/policy.yml", f"values:\n  - {flow}\n  - {block}\n  - {{row: {row}, key: config.a, set: true}}\n")
-    for arguments in (("compose", P), ("explain", P, row), ("check", P), ("snapshot", P)):
+    for arguments in (("compose", P), ("explain", P, row), ("check", P)):
         text = box.dshconf(*arguments).stdout
         assert row in text and "hunter2" not in text
+    text = box.dshconf("snapshot", P, "-o", "a.snapshot", status=0).stdout + (box.cwd / "a.snapshot").read_text("utf-8")
+    assert row not in text and "hunter2" not in text
+    assert row in box.dshconf("explain", "a.snapshot", row, status=0).stdout
     text = box.dshconf("audit", P, "--policy", "policy.yml", status=1).stdout
     assert flow in text and "key: config.token" in text and f'of row "{row}"' in text and "hunter2" not in text
 

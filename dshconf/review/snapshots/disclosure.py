@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import re
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
 from dshconf.composition.rows import own_data
+from dshconf.home.credentials import CREDENTIALS_FILE
 from dshconf.inspection import Inspection
 from dshconf.review.snapshots.load import LoadedSnapshot
 from dshconf.review.snapshots.portable import all_layers
 from dshconf.runtime import roles
 from dshconf.runtime.catalog import Catalog, shipped_file
+from dshconf.runtime.files import read_text
 from dshconf.secrets.harmless import Harmless, Owner
 from dshconf.secrets.harmless_forms import VERSION
 from dshconf.secrets.known_words import KnownWords
 from dshconf.secrets.masking import Secrets
+from dshconf.secrets.secret_words import WORD, SecretWords
+from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.values import JS_KEY, KeyPath, Value, as_text, children, is_js, is_leaf, leaves
 
 if TYPE_CHECKING:
@@ -27,13 +32,23 @@ class Disclosure:
     def __init__(self, secrets: Secrets) -> None:
         self.values, self.words = Harmless(secrets), KnownWords()
         self._catalogs: set[object] = set()
+        self._dsh_names: set[str] = set()  # the words of dsh's own layers, and its tools
+
+    def secret_words(self, secrets: Secrets, profile: str) -> SecretWords:
+        """Return the judge of names. The profile's own name is always shown, since commands look that up."""
+
+        def is_common(word: str) -> bool:
+            return word in self._dsh_names or word in WORD.findall(profile) or self.words.is_own(word.lower())
+
+        return SecretWords(secrets, is_common)
 
     def learn_runtime(self, inspection: Inspection) -> None:
         """Record dsh's own defaults, choices and names."""
         self._learn_catalog(inspection.catalog)
         for layer in all_layers(inspection):
             if layer.is_shipped:
-                self.allow(_texts(layer.patches))
+                self.allow(texts := _texts(layer.patches))
+                self._dsh_names.update(WORD.findall("\n".join(texts)))
                 for path, value in leaves(layer.patches):
                     if path[-1:] != ("id",):
                         self.values.shipped.update(_texts(value))
@@ -118,6 +133,7 @@ class Disclosure:
             return
         self._catalogs.add(catalog.file)
         self.values.shipped.update(catalog.tool_names(), catalog.optional_bundles)
+        self._dsh_names.update(catalog.tool_names())
         self._learn_plugins(catalog.data["plugins"])
 
     def _learn_plugins(self, plugins: Mapping[str, Value]) -> None:
@@ -138,6 +154,16 @@ class Disclosure:
             self._learn_schema(inner, name)
         for inner in (schema.get("items"), schema.get("additionalProperties"), *schema.get("anyOf", ())):
             self._learn_schema(inner, key)
+
+
+def learn_other_secrets(inspection: Inspection, secrets: Secrets) -> None:
+    """Record the stored credentials and the secrets of settings.yaml, which only what is published has to know."""
+    configs = [row.data.get("config") for row in inspection.rows if row.name == roles.CREDENTIALS]
+    for file in {inspection.home.place(config, CREDENTIALS_FILE) for config in (None, *configs)}:
+        with contextlib.suppress(UnreadableError):
+            secrets.learn_credentials(read_text(file) if file else "")
+    if saved := inspection.saved_settings:
+        secrets.learn(saved.file.sections)
 
 
 def settings_owner(section: str) -> Owner:

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from dshconf.base.findings import Finding, Location, notice
 from dshconf.base.frozen import frozen
-from dshconf.base.messages import listing, msg
+from dshconf.base.messages import Message, listing, msg
 from dshconf.composition.layers import TELEMETRY_SWITCH
 from dshconf.composition.rows import Row, steps
 from dshconf.explain.skips import skipped_events
@@ -21,9 +21,10 @@ from dshconf.mount.state import Mount
 from dshconf.mount.unset_variables import STORED_SECRET
 from dshconf.review.comparison.tools import tool_names
 from dshconf.review.snapshots.conceal import Concealer
-from dshconf.review.snapshots.disclosure import Disclosure
+from dshconf.review.snapshots.disclosure import Disclosure, learn_other_secrets
 from dshconf.review.snapshots.fingerprints import ALONE, Fingerprints
 from dshconf.review.snapshots.former_fingerprints import FormerFingerprints
+from dshconf.review.snapshots.hidden_names import with_hidden_names
 from dshconf.review.snapshots.load import LoadedSnapshot, summary_record
 from dshconf.review.snapshots.portable import PortableNames, isolated
 from dshconf.review.snapshots.publish import PublicConcealer
@@ -39,6 +40,11 @@ from dshconf.syntax.values import KeyPath, Value, dotted, leaves
 from dshconf.syntax.writer import to_flow
 
 _READ_BY_PLUGINS = (TELEMETRY_SWITCH, *(endpoint.variable for endpoint in ENDPOINTS.values() if endpoint.variable))
+
+
+def needed_again(names: Message) -> Finding:
+    message = msg("the snapshot depends on the values of {names}, and keeps only their fingerprints", names=names)
+    return notice("ignored-environment", message, msg("give `diff` the same --env"))
 
 
 @frozen(eq=False)
@@ -122,6 +128,12 @@ class Recording:
         record: Record = fill({"profile": inspection.stack.profile.name, **outline, **tree})
         return record
 
+    def published(self, record: Record, secrets: Secrets) -> Record:
+        """Hide the names of a public record that are among these `secrets`, or that look like one."""
+        assert isinstance(self.concealer, PublicConcealer)
+        learn_other_secrets(self.inspection, secrets)
+        return with_hidden_names(record, self.concealer.disclosure.secret_words(secrets, record["profile"]))
+
     def _settings(self) -> Iterator[tuple[str, str]]:
         """Yield the values of settings.yaml. What only the UI reads does not change the agent."""
         saved = self.inspection.saved_settings
@@ -154,10 +166,7 @@ class Recording:
                 hint = msg("if tools or risks differ, give the values with --env")
                 yield notice("ignored-environment", message, hint)
         elif names := listing(self.needed):
-            message = msg(
-                "the snapshot depends on the values of {names}, and keeps only their fingerprints", names=names
-            )
-            yield notice("ignored-environment", message, msg("give `diff` the same --env"))
+            yield needed_again(names)
 
     def _layers(self) -> list[Record]:
         """A patch file that dsh has yet to create, and its empty starter file, are the same configuration."""
