@@ -54,11 +54,11 @@ The key `D` of `tui` runs `doctor --fix`. Every other command only reads, apart 
 
 ## Leaving out the profile
 
-PROFILE can be left out, or given as `--profile NAME`. dshconf then takes `$DSH_PROFILE`, else the only profile in the
-home, else the one that dsh used last, and says which it took. It knows the last one by its `cordis.yml`, which dsh
-rewrites at each start or dump, unless it cannot read the profile's files. A command that writes does not rely on
-that: with several profiles, it lists them and exits with 2. `doctor` examines all profiles, and `tui` opens `web` if
-it finds none in use.
+PROFILE can be left out, or given as `--profile NAME`, also before the command. If it is left out, dshconf takes
+`$DSH_PROFILE`, else the only profile in the home, else the one that dsh used last, and says which it took. It knows the
+last one by its `cordis.yml`, which dsh rewrites at each start or dump, unless it cannot read the profile's files. A
+command that writes does not rely on that: with several profiles, it lists them and exits with 2. `doctor` examines all
+profiles, and `tui` opens `web` if it finds none in use.
 
 A first argument that is a profile's name always means that profile, and one that looks like a misspelt profile is
 refused. With `--profile`, no argument is taken as the profile: `why web --profile sdk` asks about the row `web`.

@@ -70,7 +70,9 @@ def diff_summary(changes: Sequence[TreeChange]) -> str:
 def changes_text(changes: Sequence[TreeChange], show: Presenter) -> list[Line]:
     cells: list[Line] = []
     for row, group in groupby(map(show.change, changes), key=lambda change: change.row):
-        title = show.text(row.label) + (" [" + say("preset {preset}", preset=row.preset) + "]" if row.preset else "")
+        title = show.text(row.label)
+        if row.preset:
+            title += " [" + say("preset {preset}", preset=show.name(row.preset)) + "]"
         run = list(group)
         if run[0].path:
             cells.append([Span(f"~ {title}", "bold")])

@@ -18,7 +18,7 @@ HOST = lazy_pattern(r"(?:[A-Za-z\d*][A-Za-z\d._-]{0,252}|\[[\da-fA-F:.]+\])(?::\
 IP_ADDRESS = lazy_pattern(r"(?:(?:\d{1,3}\.){3}\d{1,3}|localhost)(?::\d{1,5})?")
 SCHEME = lazy_pattern(r"(?:jdbc:)?[a-z][a-z\d+]{1,20}://")
 
-_AUTHORITY = lazy_pattern(r"(?:[A-Za-z\d._-]+|\[[\da-fA-F:.]+\])(?::\d{1,5})?(?=[/?#;]|\Z)")
+_AUTHORITY = lazy_pattern(r"(?:(?:[A-Za-z\d._-]|\*{8})+|\[[\da-fA-F:.]+\])(?::\d{1,5})?(?=[/?#;]|\Z)")
 _USUAL_ROUTE = lazy_pattern(
     r"(?:/(?:v\d{1,2}(?:beta)?|api|mcp|sse|openai|anthropic|compatible-mode|chat|completions|logs|traces|search)"
     r"(?![^/?#]))*/?"

@@ -193,3 +193,13 @@ def test_keys_that_a_plugin_marks_are_masked(box):
         assert shown([*words, "kitchen", "garden"], box.dshconf(*arguments).stdout) == ["kitchen", "garden"], arguments
     text = box.dshconf("check", P).stdout + box.dshconf("set", P, "extra", "door", "bilby", "--dry-run").stdout
     assert text.count("door: ") >= 2 and shown([*words, "bilby"], text) == []
+
+
+def test_nor_is_the_name_of_a_preset_published(box):
+    name = "a8f3k2l9x0q1"
+    box.home.mkdir(exist_ok=True)
+    box.dshconf("preset", "copy", "web", "minimal", name, status=0)
+    assert name in box.dshconf("diff", "web").stdout
+    for arguments in (("snapshot", "web"), ("diff", "web", "--format", "markdown")):
+        text = box.dshconf(*arguments).stdout
+        assert "persona" in text and name not in text
