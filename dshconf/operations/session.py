@@ -13,8 +13,9 @@ from dshconf.base.errors import DshconfError, refusal, system_words
 from dshconf.base.findings import Finding, notice
 from dshconf.base.messages import joined, msg
 from dshconf.base.options import Options
-from dshconf.composition.layers import Layer
+from dshconf.composition.layers import Layer, generated
 from dshconf.fs.machine import Machine
+from dshconf.home.profiles import SETTINGS_FILE
 from dshconf.home.stack import Selection, load_stack
 from dshconf.inspection import Inspection
 from dshconf.runtime.desktop_apps import DESKTOP_PROFILE
@@ -184,6 +185,9 @@ class Session:
         layers = [layer for layer in stack.layers if not layer.is_shipped]
         with contextlib.suppress(DshconfError):  # then no row of a preset is shown either
             layers += [folder.layer for folder in inspection.preset_folders if folder.layer.is_users]
+        if os.path.exists(stack.selection.home / SETTINGS_FILE) and (saved := inspection.home.settings(None)):
+            sections: list[dict[str, object]] = [{"id": name, "config": item} for name, item in saved.sections.items()]
+            layers.append(generated(SETTINGS_FILE, "home", sections))
         for source in (source for layer in layers for source in layer.sources):
             self.secrets.learn(source.document.value)
         if any(layer.is_users and layer.patch_count for layer in layers):

@@ -203,3 +203,14 @@ def test_nor_is_the_name_of_a_preset_published(box):
     for arguments in (("snapshot", "web"), ("diff", "web", "--format", "markdown")):
         text = box.dshconf(*arguments).stdout
         assert "persona" in text and name not in text
+
+
+def test_saved_settings_are_masked_as_patches_are(box):
+    words = ["wombat", "Xk3Jq9ZpL2mVw8Rt5YbN", "hunter22"]
+    box.write(f"home/profiles/{P}/mine.mjs", PLUGIN + "const c = z => ({ door: z.string().role('secret') })")
+    box.patch(P, [{"insert": [{"id": "mine", "name": "./mine.mjs"}]}])
+    mine = {"door": words[0], "url": f"https://a.example/{words[1]}", "line": f"mysql -u me -p {words[2]}"}
+    box.write("home/settings.yaml", {"mine": mine})
+    for arguments in (("explain", P, "mine"), ("compose", P, "--effective")):
+        assert shown(words, box.dshconf(*arguments, "--show-secrets").stdout) == words
+        assert shown(words, box.dshconf(*arguments).stdout) == []
