@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterable, Iterator
-from string import Formatter
 
 from dshconf.base import language
 from dshconf.base.messages import Message, verbatim
@@ -45,6 +44,8 @@ def _matches(text: str, templates: Iterable[str]) -> Iterator[Message]:
     """Yield each reading of a text, first those with the most words of their own."""
     if len(text) > _LONGEST_TEXT:
         return
+    from string import Formatter
+
     candidates = []
     for template in templates:
         try:

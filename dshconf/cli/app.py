@@ -63,7 +63,7 @@ def _for_typer(parameter: Parameter) -> Any:
         from dshconf.cli.completion import completer
 
         complete = completer(parameter.name)
-    flags, help, metavar, least, panel = parameter.spelling
+    flags, help, metavar, least, panel = parameter.notation
     if not flags:
         return typer.Argument(metavar=metavar, help=help, autocompletion=complete)
     return typer.Option(*flags, metavar=metavar, help=help, min=least, rich_help_panel=panel, autocompletion=complete)

@@ -23,8 +23,8 @@ RUNTIME_VALUE = "RUNTIME"  # what the help calls the value of each option that n
 def refuse_second_runtime(repeated: Sequence[Parameter]) -> None:
     """Refuse an option that names one dsh and is given twice. The last would win, and seem to answer for both."""
     for parameter in repeated:
-        if parameter.spelling.metavar == RUNTIME_VALUE:
-            flag = parameter.spelling.flags[0]
+        if parameter.notation.metavar == RUNTIME_VALUE:
+            flag = parameter.notation.flags[0]
             message = msg("{option} is given more than once, and names only one dsh", option=flag)
             hint = msg("give it once; to compare versions, use `upgrade --to` or `plugins --on`")
             raise refusal("bad-option", message, hint)
@@ -42,7 +42,7 @@ def values_of(slots: Sequence[Parameter], words: Sequence[str]) -> dict[str, Any
             try:
                 values[slot.name] = slot.read(words[place])
             except ValueError:
-                name = slot.spelling.metavar
+                name = slot.notation.metavar
                 message = msg('{name} must be a number, and "{word}" is none', name=name, word=words[place])
                 raise refusal("bad-option", message, msg("add --help to see examples")) from None
     return values
@@ -78,7 +78,7 @@ def _starts_with_profile(
     if not words.all:
         return False
     count, least = len(words.all), sum(slot.is_required for slot in slots)
-    if slots and str(slots[-1].spelling.metavar).startswith("[--"):
+    if slots and str(slots[-1].notation.metavar).startswith("[--"):
         # Any word can be passed on to another program, so only `--` shows that the profile is left out.
         count = words.before_dashes
         if count != least:
@@ -93,7 +93,7 @@ def _starts_with_profile(
 
 
 def _check_count(words: Sequence[str], slots: Sequence[Parameter], leading_profile: str | None) -> None:
-    if missing := [str(slot.spelling.metavar) for slot in slots[len(words) :] if slot.is_required]:
+    if missing := [str(slot.notation.metavar) for slot in slots[len(words) :] if slot.is_required]:
         raise _lacking(missing, leading_profile)
     extra = words[len(slots) :]
     if extra and not any(slot.is_list for slot in slots):

@@ -13,7 +13,7 @@ from dshconf.base.frozen import frozen
 REQUIRED = inspect.Parameter.empty  # as a default
 
 
-class Spelling(NamedTuple):
+class Notation(NamedTuple):
     """How a parameter is written. It is the second part of the parameter's `Annotated` type."""
 
     flags: tuple[str, ...]  # none for an argument
@@ -23,20 +23,20 @@ class Spelling(NamedTuple):
     panel: str | None = None  # the heading under which the help lists it
 
 
-def argument(metavar: str, help: str) -> Spelling:
-    return Spelling((), help, metavar)
+def argument(metavar: str, help: str) -> Notation:
+    return Notation((), help, metavar)
 
 
-def option(flags: str, help: str, metavar: str | None = None, *, least: int | None = None) -> Spelling:
+def option(flags: str, help: str, metavar: str | None = None, *, least: int | None = None) -> Notation:
     """Declare an option. Its flags are separated by spaces."""
-    return Spelling(tuple(flags.split()), help, metavar, least)
+    return Notation(tuple(flags.split()), help, metavar, least)
 
 
 class Parameter:
     def __init__(self, name: str, annotation: Any, default: Any) -> None:
         self.name, self.default = name, default
-        self.type, spelling = get_args(annotation)
-        self.spelling: Spelling = spelling
+        self.type, notation = get_args(annotation)
+        self.notation: Notation = notation
         self._item_type = self.type
         if get_origin(self.type) in (Union, UnionType):
             (self._item_type,) = set(get_args(self.type)) - {NoneType}
@@ -56,7 +56,7 @@ class Parameter:
                 raise ValueError(word)
             return word
         value = self._item_type(word)
-        if self.spelling.least is not None and value < self.spelling.least:
+        if self.notation.least is not None and value < self.notation.least:
             raise ValueError(word)
         return value
 
@@ -90,11 +90,11 @@ class CliCommand:
     @property
     def slots(self) -> list[Parameter]:
         """Its arguments."""
-        return [parameter for parameter in self.parameters if not parameter.spelling.flags]
+        return [parameter for parameter in self.parameters if not parameter.notation.flags]
 
     @property
     def options(self) -> list[Parameter]:
-        return [parameter for parameter in self.parameters if parameter.spelling.flags]
+        return [parameter for parameter in self.parameters if parameter.notation.flags]
 
 
 @frozen(eq=False)

@@ -15,7 +15,7 @@ from dshconf.cli.arguments import (
     share_out,
     values_of,
 )
-from dshconf.cli.declarations import REQUIRED, CliCommand, GivenLine, Parameter, Spelling, argument, option
+from dshconf.cli.declarations import REQUIRED, CliCommand, GivenLine, Parameter, Notation, argument, option
 from dshconf.cli.run import Run
 from dshconf.operations.session import as_refusal
 from dshconf.operations.stop_signals import is_closed_pipe
@@ -45,7 +45,7 @@ def only_with_fix(fix: bool, flags: dict[str, bool]) -> None:
 
 
 def _common(kind: Any, flag: str, help: str, metavar: str | None = None) -> Any:
-    return Annotated[kind, Spelling((flag,), help, metavar, panel=say("Common options"))]
+    return Annotated[kind, Notation((flag,), help, metavar, panel=say("Common options"))]
 
 
 _PROFILE = _common(

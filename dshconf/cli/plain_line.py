@@ -28,7 +28,7 @@ def read_plain(line: Sequence[str]) -> tuple[CliCommand, GivenLine] | None:
 
 
 def _given(command: CliCommand, line: Sequence[str]) -> GivenLine:
-    options = {flag: option for option in command.options for flag in option.spelling.flags}
+    options = {flag: option for option in command.options for flag in option.notation.flags}
     values: dict[str, Any] = {}
     words: list[str] = []
     remaining = iter(line)

@@ -64,6 +64,11 @@ class Row:
         given = value_at(self.data, "config", "id")
         return given if isinstance(given, str) and given else self.label.removeprefix("preset-")
 
+    @property
+    def is_patched(self) -> bool:
+        """Whether a patch has written any of its own keys. If not, they all come from the layer of its `origin`."""
+        return id(self.data) in self.composition.replacements
+
     def ancestors(self) -> Iterator[Row]:
         row = self.parent
         while row:

@@ -128,10 +128,10 @@ def foresee(before: Inspection, writes: Iterable[Write]) -> Inspection:
     changed = {str(w.file): "[]" if w.after is None else decode(w.after) for w in writes if not w.is_data}
     texts = Texts(stack.texts.seen | changed)
     own = [layer for layer in stack.layers if layer.is_users and layer.status != "excluded" and layer.name in changed]
-    if changed.keys() == {layer.name for layer in own}:  # then the bundles need not be parsed again
+    if changed.keys() == {layer.name for layer in own}:  # then the bundles and plugins need not be read again
         reader = PatchReader(stack.runtime, texts, stack.selection.thorough)
         layers = (file_layer(reader, each.kind, Path(each.name)) if each in own else each for each in stack.layers)
-        after = replace(stack, layers=tuple(layers), texts=texts)
+        after, packages = replace(stack, layers=tuple(layers), texts=texts), before.packages
     else:
-        after = load_stack(stack.selection, texts)
-    return Inspection(after, known_decider=before.decider, known_catalog=before.catalog)
+        after, packages = load_stack(stack.selection, texts), None
+    return Inspection(after, known_decider=before.decider, known_catalog=before.catalog, known_packages=packages)

@@ -9,6 +9,7 @@ import contextlib
 import hashlib
 import json
 import os
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +30,7 @@ class Cache:
     kind: str  # the name of its folder. End it with a number, and raise that when the values change their meaning.
     most_entries: int = MOST_ENTRIES
 
-    @property
+    @cached_property
     def folder(self) -> Path:
         return self.machine.cache_dir / self.kind
 

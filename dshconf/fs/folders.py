@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-import shutil
 import stat
 import sys
 import time
@@ -92,6 +91,8 @@ def link_file(source: str | Path, target: str | Path) -> bool:
 
 def copy_file(source: str | Path, target: str | Path) -> None:
     """Copy as `shutil.copy2` does, but name the file in an error, which on Windows that does not."""
+    import shutil
+
     try:
         shutil.copy2(source, target)
     except OSError as error:
@@ -101,6 +102,8 @@ def copy_file(source: str | Path, target: str | Path) -> None:
 
 def remove_tree(folder: Path) -> None:
     """Remove what can be removed, read-only or not. Of a link or junction, only the link goes."""
+    import shutil
+
     folder = extended(folder)
     if is_link(folder):
         with contextlib.suppress(OSError):

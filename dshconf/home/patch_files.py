@@ -24,6 +24,7 @@ class PatchReader:
 
     def load(self, file: File, *, is_shipped: bool = False) -> tuple[Source, list[UnreadableError]]:
         """Read a file's patches, and find every reason why dsh refuses it."""
+        is_stored = str(file) not in self.texts.seen
         try:
             text = self.texts.read(file)
         except UnreadableError as error:
@@ -32,7 +33,10 @@ class PatchReader:
         faults: list[UnreadableError] = []
         damaged: list[int] = []
         try:
-            document = read_yaml(text, self.runtime.patch_parser, always_ask=ask)
+            if ask and is_stored:
+                document = self._ask_once(text)
+            else:
+                document = read_yaml(text, self.runtime.patch_parser, always_ask=ask)
             check_is_list(document)
         except UnreadableError as error:
             document, faults, damaged = self._what_remains(text, error)
@@ -44,6 +48,18 @@ class PatchReader:
             seen_as = file.archive.node_path(file.inner) if isinstance(file, PackedPath) else str(file)
             anchor_names(document.value, seen_as, absolute=anchors == "absolute")
         return Source(str(file), document, entry_lines), faults
+
+    def _ask_once(self, text: str) -> Document:
+        """Have dsh's parser read a file, unless it has already been seen to read this text as libyaml does."""
+        from dshconf.fs.cache import Cache
+
+        runtime = self.runtime
+        cache = Cache(runtime.machine, "confirmed-yaml-1")
+        key = [runtime.version, runtime.digest, str(runtime.root), text]
+        document = read_yaml(text, runtime.patch_parser, always_ask=not cache.get(key))
+        if document.is_confirmed:
+            cache.put(key, True)
+        return document
 
     def _what_remains(self, text: str, error: UnreadableError) -> tuple[Document, list[UnreadableError], list[int]]:
         """Return the entries that can be read, the faults, and the first line of each entry that cannot."""

@@ -15,7 +15,7 @@ from dshconf.mount.config_schemas import held_at, schema_at
 from dshconf.mount.provider_configs import ADD_KEY, Definition, defined_providers, definition, the_providers
 from dshconf.mount.registrants import registrants
 from dshconf.mount.row_names import named
-from dshconf.mount.state import Mount, Mounted, Stop
+from dshconf.mount.state import Mount, Mounted, Stop, once_per_mount
 from dshconf.runtime import roles
 from dshconf.syntax.values import ABSENT, KeyPath, Value, is_js, value_at
 
@@ -123,6 +123,7 @@ def lacking_key(mount: Mount) -> str | None:
     return variable if variable and not has_value(mount, variable) else None
 
 
+@once_per_mount
 def providers(mount: Mount) -> dict[str, Provider]:
     """Return the providers by name. Of two rows with one name, that which runs."""
     found: dict[str, Provider] = {}
@@ -149,6 +150,7 @@ def chosen_route(mount: Mount) -> Route | None:
     return Route(chooser, held_at(chooser.config, "provider"), held_at(chooser.config, "model"), effort)
 
 
+@once_per_mount
 def route_fault(mount: Mount) -> Stop | None:
     """Return why no request of a new session can be made. It has a `proviso` if a plugin may yet make up for that."""
     route = chosen_route(mount)

@@ -121,10 +121,12 @@ def _start(rows: list[Mounted], base: set[Key], *, doubts_count: bool) -> tuple[
         row = mounted.row
         needs = mounted.certain_needs if doubts_count else mounted.needs
         services = provision.needs if provision else [need.service for need in needs if need.effect != "blocks"]
-        keys: list[Hashable] = [
-            (name, realm_of(row, name)) for name in services if not (name == PRESET_SCOPE and row.preset)
-        ]
-        lacking = next((key for key in (*keys, *([row.parent] if row.parent else ())) if key not in have), None)
+        lacking: Hashable = row.parent if row.parent not in have else None
+        for name in services:
+            key = name, realm_of(row, name)
+            if key not in have and not (name == PRESET_SCOPE and row.preset):
+                lacking = key
+                break
         if lacking is not None:
             parked[lacking].append(task)
         elif provision:

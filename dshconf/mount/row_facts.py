@@ -24,10 +24,11 @@ def with_facts(row: Row, package: Package, config: Value) -> Mounted:
     plugin = package.plugin
     undecided = tuple(plugin.undecided(config))
     known = ({} if is_js(config) else config) | dict.fromkeys(undecided, ANY) if undecided else config
-    injected = (Need(service, "waits") for service in own_inject(row))
-    needs = (*plugin.needs(known), *_possible_needs(plugin, undecided), *injected)
-    facts = needs, tuple(plugin.provides(known)), tuple(plugin.tools(known))
-    return Mounted(row, "on", None, package, config, *facts, undecided)
+    needs, provides, tools = plugin.abilities(known)
+    if undecided or "inject" in row.data:
+        injected = (Need(service, "waits") for service in own_inject(row))
+        needs = (*needs, *_possible_needs(plugin, undecided), *injected)
+    return Mounted(row, "on", None, package, config, needs, provides, tools, undecided)
 
 
 def own_inject(row: Row) -> list[str]:

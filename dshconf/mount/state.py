@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import field, replace
-from functools import cached_property
-from typing import TYPE_CHECKING, Literal
+from functools import cached_property, wraps
+from typing import TYPE_CHECKING, Any, Concatenate, Literal, ParamSpec, TypeVar
 
 from dshconf.base import rules
 from dshconf.base.findings import WILL_NOT_START, Finding, Location, Related, Severity
@@ -36,6 +36,8 @@ State = Literal["on", "off", "failed", "waiting", "unknown"]
 Source = Literal["catalog", "source", "boot"]  # what an answer rests on
 LONGEST_ERROR = 600
 ANY = "*"  # in the name of a tool or a service, the part that only a boot can tell
+P = ParamSpec("P")
+T = TypeVar("T")
 Realm = Hashable  # None for the host's, the row that opens one, or a shared label
 
 
@@ -60,6 +62,10 @@ class MountInputs:
     def is_shipped(self, place: Location | None) -> bool:
         """Tell whether a line is the runtime's own, which the user cannot change."""
         return place is not None and place.layer in self._shipped_layers
+
+    def is_as_shipped(self, row: Row) -> bool:
+        """Tell whether a row is the runtime's own, and no patch has written to it."""
+        return not row.is_patched and self.is_shipped(row.origin)
 
     def is_third_party(self, name: str | None) -> bool:
         """Whether this is the name of one of the profile's bundles that dsh does not ship."""
@@ -232,6 +238,11 @@ class Mount:
     boot: Boot | None = None  # set if the states were observed
     not_judged: tuple[Stop, ...] = ()  # what failed in a trial only after its seal had denied something
 
+    @cached_property
+    def answers(self) -> dict[Hashable, Any]:
+        """Those of `once_per_mount`."""
+        return {}
+
     @property
     def observation(self) -> Observation | None:
         return self.boot.observation if self.boot else None
@@ -339,12 +350,26 @@ class Mount:
         return runtime.behaviour.required_rows is None or row.id in runtime.behaviour.required_rows
 
 
+def once_per_mount(function: Callable[Concatenate[Mount, P], T]) -> Callable[Concatenate[Mount, P], T]:
+    """Remember a function's answers for as long as their mount lives. Its other arguments must be hashable."""
+
+    @wraps(function)
+    def remembering(mount: Mount, /, *arguments: P.args, **named: P.kwargs) -> T:
+        key = function, arguments, *named.items()
+        if key not in mount.answers:
+            mount.answers[key] = function(mount, *arguments, **named)
+        answer: T = mount.answers[key]
+        return answer
+
+    return remembering
+
+
 def realm_of(row: Row, service: str) -> Realm:
-    if is_pseudo_service(service):
-        return None
     holder: Row | None = row
     while holder:
         if "isolate" in holder.data and (label := value_at(holder.data, "isolate", service)) is not ABSENT:
+            if is_pseudo_service(service):
+                return None
             # Even `false` cuts the row off from the service outside.
             return holder if label is True else as_text(label) if truthy(label) else ""
         holder = holder.parent

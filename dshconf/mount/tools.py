@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import chain
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 from dshconf.base import rules
 from dshconf.base.findings import Finding
@@ -19,7 +18,7 @@ from dshconf.mount.foreseen_turn import foreseen_faults
 from dshconf.mount.observed_rows import match_rows
 from dshconf.mount.root_causes import Tracer
 from dshconf.mount.row_names import named
-from dshconf.mount.state import Mount, Mounted, Stop, stop_at, undecided_key
+from dshconf.mount.state import Mount, Mounted, Stop, once_per_mount, stop_at, undecided_key
 from dshconf.mount.trial_phrases import in_words
 from dshconf.runtime.plugin_facts import ToolFacts
 from dshconf.syntax.values import value_at
@@ -51,10 +50,6 @@ class Surface:
     @property
     def names(self) -> list[str]:
         return [tool.name for tool in self.tools]
-
-
-# The tools of each session that `surface` has worked out. Many answers ask.
-_KNOWN: WeakKeyDictionary[Mount, dict[str | None, Surface]] = WeakKeyDictionary()
 
 
 def choose_preset(mount: Mount, wanted: str | None) -> str | None:
@@ -105,15 +100,9 @@ def blocker(mount: Mount, preset: str | None) -> Finding | None:
     return None
 
 
+@once_per_mount
 def surface(mount: Mount, preset: str | None) -> Surface:
     """Return the tools of a session."""
-    known = _KNOWN.setdefault(mount, {})
-    if preset not in known:
-        known[preset] = _surface(mount, preset)
-    return known[preset]
-
-
-def _surface(mount: Mount, preset: str | None) -> Surface:
     blocked = blocker(mount, preset)
     if preset is None and not blocked and (undecided := blockers.undecided_default(mount)):
         return _of_any_preset(mount, *undecided)
@@ -125,6 +114,8 @@ def _surface(mount: Mount, preset: str | None) -> Surface:
     exclusive: SentTool | None = None
     may_exclude: tuple[Row, Stop] | None = None
     for mounted in rows:
+        if mounted.state == "off":
+            continue
         verdicts = [(tool, is_registered(mount, mounted, tool)) for tool in mounted.tools]
         for tool, registered in verdicts:
             if registered:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shutil
 from collections.abc import Mapping
 
 from dshconf.home.stack import Stack
@@ -23,4 +22,6 @@ def has_program(stack: Stack, environ: Mapping[str, str], command: str, config: 
         command = os.path.join(machine.cwd, folder if isinstance(folder, str) else "", command)
     if not isinstance(search, str):
         search = environ.get("PATH", os.defpath)
+    import shutil
+
     return shutil.which(command, path=search) is not None

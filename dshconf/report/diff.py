@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,8 +14,7 @@ from dshconf.composition.diff import TreeChange
 from dshconf.report import shown
 from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span, Style, aside, table, titled
-from dshconf.review.snapshots.former_fingerprints import POOLED
-from dshconf.secrets.harmless_forms import FINGERPRINT
+from dshconf.secrets.harmless_forms import FINGERPRINT, POOLED
 from dshconf.syntax.values import JS_KEY, Mapping, Value, dotted, is_js, leaves
 
 SIGNS: dict[str, tuple[str, Style]] = {
@@ -138,5 +136,7 @@ def _text_diff(old: str, new: str) -> list[Line]:
     if sides[0] == sides[1]:
         sides = [old.split("\n"), new.split("\n")]
     styles: dict[str, Style] = {"+": "green", "-": "red"}
+    import difflib
+
     lines = list(difflib.unified_diff(sides[0], sides[1], n=2, lineterm=""))[2:]
     return [[Span(f"        {line}", styles.get(line[0], "dim"))] for line in lines]

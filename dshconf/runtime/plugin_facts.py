@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from dshconf.base.frozen import frozen
@@ -56,6 +57,9 @@ class Name(NamedTuple):
     name: str
     needs: tuple[str, ...] = ()
     in_part: bool = False
+
+
+Abilities = tuple[tuple[Need, ...], tuple[Provision, ...], tuple[ToolFacts, ...]]
 
 
 def is_pseudo_service(name: str) -> bool:
@@ -127,6 +131,8 @@ class Plugin:
 
     def names(self, config: Value = None) -> list[Name]:
         """List the entries that it puts into registries."""
+        if "names" not in self.record:
+            return []
         return [
             Name(*name.partition(":")[::2], self._needs_of(fact, config), fact.get("inPart", False))
             for name, fact, off_by in self._select("names", config)
@@ -140,10 +146,30 @@ class Plugin:
 
     def undecided(self, config: Value) -> list[str]:
         """Return the keys that bear on the answers above and are still expressions."""
+        if is_js(config):
+            return list(self._deciding_keys)
+        return [key for key in self._deciding_keys if isinstance(config, dict) and is_js(config.get(key))]
+
+    def abilities(self, config: Value) -> Abilities:
+        """Return `needs`, `provides` and `tools`. They are worked out once for all rows whose configs are alike."""
+        deciding = repr([config.get(key) for key in self._deciding_keys]) if isinstance(config, dict) else None
+        if deciding not in self._abilities:
+            needs, provides, tools = self.needs(config), self.provides(config), self.tools(config)
+            self._abilities[deciding] = tuple(needs), tuple(provides), tuple(tools)
+        return self._abilities[deciding]
+
+    @cached_property
+    def _abilities(self) -> dict[str | None, Abilities]:
+        return {}
+
+    @cached_property
+    def _deciding_keys(self) -> list[str]:
         keys: set[str] = set()
-        for fact in (fact for kind in ("needs", "provides", "tools") for fact in self.record.get(kind, ())):
-            keys.update(fact.get("when", ()), *map(_PLACEHOLDER.findall, (fact["name"], *fact.get("needs", ()))))
-        return sorted(key for key in keys if is_js(config) or (isinstance(config, dict) and is_js(config.get(key))))
+        for kind in ("needs", "provides", "tools"):
+            for fact in self.record.get(kind, ()):
+                templates = " ".join([fact["name"], *fact.get("needs", ())])
+                keys.update(fact.get("when", ()), _PLACEHOLDER.findall(templates))
+        return sorted(keys)
 
     def _select(self, kind: str, config: Value) -> Iterator[tuple[str, Mapping, str | None]]:
         """One fact for each name: the one that holds, else the first."""

@@ -9,6 +9,7 @@ from dshconf.base.patterns import lazy_pattern
 from dshconf.secrets.shapes import Span
 
 FINGERPRINT = lazy_pattern(r"<secret-[0-9a-f-]{16,25}>")
+POOLED = lazy_pattern(r"<secret-([0-9a-f]{12})-([0-9a-f]{12})>")  # in snapshots of formats 1 and 2
 VERSION = r"v?\d{1,4}(?:\.\d{1,4}){1,2}(?:-(?:rc|alpha|beta|next|dev|pre|canary)(?:[.-]?\d{1,4})*)?"
 PINNED = rf"(?:(?:@|==|:)(?:[~^]?{VERSION}|\d{{1,3}}|latest|next))?"
 SCOPED_PACKAGE = lazy_pattern(rf"@[a-z\d][a-z\d._-]*(?:/[a-z\d][a-z\d._-]*)+{PINNED}")

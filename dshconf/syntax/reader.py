@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 
 from dshconf.base import rules
 from dshconf.base.messages import joined, msg
@@ -48,8 +49,19 @@ def _parse(text: str, second_opinion: QuickJsReader | None, always_ask: bool) ->
         raise
     ask = fast.doubt or (always_ask and len(text) <= _LARGEST_ALWAYS_ASKED)
     if second_opinion and (ask or second_opinion.doubts(text)) and (exact := second_opinion.read(text)):
-        return _bounded(exact)
+        exact = _bounded(exact)
+        return replace(exact, is_confirmed=not (fast.doubt or exact.aliased) and _outline(exact) == _outline(fast))
     return fast
+
+
+def _outline(document: Document) -> str:
+    """Write out the values, with their types and their order, and the lines of each container."""
+    containers = [document.value]
+    for container in containers:
+        if isinstance(container, dict | list):
+            items = container.values() if isinstance(container, dict) else container
+            containers += [item for item in items if isinstance(item, dict | list)]
+    return repr([document.value, [document.lines.get(id(container)) for container in containers]])
 
 
 def _bounded(document: Document) -> Document:

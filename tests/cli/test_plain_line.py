@@ -14,9 +14,9 @@ WORDS = ["web", "a=b", "3", "0", "1.5", "nan", " 2", "", "json", "JSON", "linux"
 
 
 def random_line(rng, command):
-    line = [word for option in command.options if option.is_required for word in (*option.spelling.flags, "web")]
+    line = [word for option in command.options if option.is_required for word in (*option.notation.flags, "web")]
     for _ in range(rng.randrange(6)):
-        flag = rng.choice(rng.choice(command.options).spelling.flags) if command.options else "--no"
+        flag = rng.choice(rng.choice(command.options).notation.flags) if command.options else "--no"
         word = rng.choice(WORDS)
         forms = [[flag], [flag, word], [f"{flag}={word}"], [flag + word], [flag[:-1]]]
         line += rng.choice(forms) if rng.random() < 0.6 else [word]

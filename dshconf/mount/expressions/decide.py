@@ -90,8 +90,10 @@ class Decider:
             self._decided.update(zip(sources, map(_decision, evaluate(sources, self._facts())), strict=True))
 
     def decide(self, expression: Value) -> Decision:
-        self.prepare([expression])
-        return self._decided[_source(expression)]
+        source = _source(expression)
+        if source not in self._decided:
+            self.prepare([expression])
+        return self._decided[source]
 
     def _facts(self) -> dict[str, Any]:
         target = self.target

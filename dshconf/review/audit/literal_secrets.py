@@ -38,6 +38,8 @@ def literal_secrets(deployment: Deployment) -> Iterator[Risk]:
     """Report each secret that was written down, even if dsh never uses it: whoever can read the file has it."""
     inputs = deployment.mount.inputs
     for row in deployment.mount.rows:
+        if inputs.is_as_shipped(row):
+            continue
         data = own_data(row)
         for path in secret_paths({key: data[key] for key in data if not inputs.is_shipped(row.origin_of(key))}):
             key = key_of_row(path, row)

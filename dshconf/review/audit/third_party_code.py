@@ -78,6 +78,8 @@ def _is_hardening(layer: Layer) -> bool:
 
 def _plugin(mounted: Mounted) -> Iterator[Fact | Risk]:
     row, kind, name = mounted.row, mounted.package.kind, mounted.row.name or ""
+    if not (mounted.is_foreign or name in roles.INCLUDE_PLUGINS):
+        return
     place = row.origin_of("name")
     if name in roles.INCLUDE_PLUGINS:
         title = msg("{row} includes further rows from a file, which this audit leaves out", row=named(row))
@@ -89,7 +91,7 @@ def _plugin(mounted: Mounted) -> Iterator[Fact | Risk]:
         yield Fact("code", msg("file {file}", file=file), kind="file", name=file)
         risk = _runs("local-code", row, msg("the local file {file}", file=file), file)
         yield replace(risk, evidence=_as_written(name, place))
-    elif name and mounted.is_foreign and not (kind == "missing" and name.startswith(SCOPE)):
+    elif name and not (kind == "missing" and name.startswith(SCOPE)):
         package = split_specifier(name)[0]
         if kind == "copy":
             yield Fact("code", msg("profile's own copy of {package}", package=package))
@@ -156,6 +158,8 @@ def _chosen_programs(deployment: Deployment, mounted: Mounted) -> Iterator[Fact 
     row = mounted.row
     if mounted.package.kind != "shipped" or row.name in (*roles.PROGRAM_STARTERS, roles.SANDBOX_RUNNER):
         return
+    if deployment.mount.inputs.is_as_shipped(row) and not mounted.saved:
+        return
     for path in () if children_path(row.data) else deployment.paths(mounted):
         if PROGRAM_KEY.search(dotted(path)) and not deployment.mount.inputs.is_shipped(mounted.origin_of(*path)):
             setting = deployment.setting(mounted, *path)
@@ -172,6 +176,8 @@ def last_part(path: str) -> str:
 def _expressions(deployment: Deployment) -> Iterator[Fact | Risk]:
     inputs, alarming = deployment.mount.inputs, 0
     for row, mounted in deployment.mount.rows.items():
+        if inputs.is_as_shipped(row):
+            continue
         # A row's `disabled` runs even if it then switches the row off.
         keys = ("disabled",) if mounted.state == "off" else ("disabled", "config")
         for path, expression in expressions_in({key: own_data(row).get(key) for key in keys}):

@@ -8,15 +8,14 @@ from __future__ import annotations
 
 import hashlib
 import json
-import re
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from functools import lru_cache
 
 from dshconf.review.snapshots.fingerprints import ALONE, Fingerprints, Hidden, replaced, slow_hash
+from dshconf.secrets.harmless_forms import POOLED
 from dshconf.syntax.values import KeyPath, Value
 
-POOLED = re.compile(r"<secret-([0-9a-f]{12})-([0-9a-f]{12})>")
 _MOST_ALONE, _MOST_LINES, _SHARED_LINES, _COLUMNS = 24, 24, 12, 12
 
 
