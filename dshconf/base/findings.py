@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import KW_ONLY, field, replace
-from typing import NamedTuple
 
 from dshconf.base import rules
 from dshconf.base.frozen import frozen
 from dshconf.base.messages import EMPTY, Message, joined, msg, quoted
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.remedies import Remedy, no_remedy, remedies_in
 from dshconf.base.rules import Severity as Severity
 

@@ -1,16 +1,19 @@
 """Declare an immutable dataclass that is quick to define.
 
-`dataclass(frozen=True)` compiles six methods for each class, which was a seventh of a whole `check`. Here only
-`__init__` is compiled, and it is mypy that refuses an assignment. The classes of the Python API are frozen in earnest.
+`dataclass(frozen=True)` compiles six methods for each class. Here at most `__init__` is compiled, and it is mypy that
+refuses an assignment. The classes of the Python API are frozen in earnest.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import Field, dataclass, field, fields
+from dataclasses import MISSING, Field, dataclass, field, fields, make_dataclass
+from functools import cache
 from operator import attrgetter
 from reprlib import recursive_repr
 from typing import Any, TypeVar, dataclass_transform, overload
+
+from dshconf.base.constructors import model_fields, renamed
 
 T = TypeVar("T")
 
@@ -25,7 +28,12 @@ def frozen(kind: Any = None, /, *, eq: bool = True, kw_only: bool = False, slots
 
     def declare(kind: Any) -> Any:
         kind.__doc__ = kind.__doc__ or kind.__name__  # or `dataclass` would work out a signature for it
-        kind = dataclass(kind, repr=False, eq=False, kw_only=kw_only, slots=slots)
+        is_plain = not kw_only and _has_plain_fields(kind)
+        kind = dataclass(kind, init=not is_plain, repr=False, eq=False, kw_only=kw_only, slots=slots)
+        if is_plain:
+            defaults = [each.default for each in fields(kind) if each.default is not MISSING]
+            names = [each.name for each in fields(kind)]
+            kind.__init__ = renamed(_model(len(names)).__init__, kind, names, defaults)
         methods = {"__repr__": _repr, **(_comparisons(kind) if eq else {})}
         for name, method in methods.items():
             if vars(kind).get(name) is None:
@@ -33,6 +41,17 @@ def frozen(kind: Any = None, /, *, eq: bool = True, kw_only: bool = False, slots
         return kind
 
     return declare if kind is None else declare(kind)
+
+
+def _has_plain_fields(kind: type) -> bool:
+    """Tell whether its constructor has nothing to do but to assign each argument."""
+    has_extras = "__post_init__" in vars(kind) or any(isinstance(value, Field) for value in vars(kind).values())
+    return kind.__bases__ == (object,) and not has_extras and "_" not in kind.__annotations__  # `_: KW_ONLY`
+
+
+@cache
+def _model(count: int) -> Any:
+    return make_dataclass("Model", model_fields(count), namespace={"__doc__": "Model"}, repr=False, eq=False)
 
 
 @recursive_repr()

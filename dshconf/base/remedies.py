@@ -8,9 +8,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from itertools import takewhile
-from typing import NamedTuple, TypeAlias, TypeGuard
+from typing import TypeAlias, TypeGuard
 
 from dshconf.base.messages import Message, listing, msg
+from dshconf.base.named_tuple import NamedTuple
 
 
 class Option(NamedTuple):

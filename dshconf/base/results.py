@@ -9,7 +9,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import field
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
+
+from dshconf.base.named_tuple import NamedTuple
 
 Kind = TypeVar("Kind", bound=type)
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from enum import Enum
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from dshconf.base.findings import Finding
 from dshconf.base.messages import msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.editing.fixes.context import Fixer
 
 

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import field
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 from dshconf.base.findings import Finding, Location, Severity
 from dshconf.base.frozen import frozen
 from dshconf.base.messages import Message, msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.composition.apply import Composition
 from dshconf.composition.layers import SCOPE, Layer
 from dshconf.composition.rows import Row, children_path

@@ -5,9 +5,8 @@ The rules of `check` are described in `check/rules/`, and those of `audit` in `b
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from dshconf.base.messages import Message, joined, msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.rules import AUDIT_RULES
 from dshconf.check.rules import RULES
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from dshconf.base import rules
 from dshconf.base.findings import Finding
 from dshconf.base.messages import Message, msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.check.check_rule import Section
 from dshconf.check.rules import RULES
 from dshconf.mount.blockers import default_preset

@@ -6,9 +6,10 @@ import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import field
 from types import NoneType, UnionType
-from typing import Any, Literal, NamedTuple, Union, get_args, get_origin
+from typing import Any, Literal, Union, get_args, get_origin
 
 from dshconf.base.frozen import frozen
+from dshconf.base.named_tuple import NamedTuple
 
 REQUIRED = inspect.Parameter.empty  # as a default
 

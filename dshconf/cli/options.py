@@ -15,7 +15,7 @@ from dshconf.cli.arguments import (
     share_out,
     values_of,
 )
-from dshconf.cli.declarations import REQUIRED, CliCommand, GivenLine, Parameter, Notation, argument, option
+from dshconf.cli.declarations import REQUIRED, CliCommand, GivenLine, Notation, Parameter, argument, option
 from dshconf.cli.run import Run
 from dshconf.operations.session import as_refusal
 from dshconf.operations.stop_signals import is_closed_pipe

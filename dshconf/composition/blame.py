@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import NamedTuple
 
 from dshconf.base.findings import Location
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.composition.apply import Composition
 from dshconf.composition.rows import Row, children_path, steps
 from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, is_leaf, leaves, value_at

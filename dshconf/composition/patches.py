@@ -7,9 +7,9 @@ import re
 from collections.abc import Callable, Iterator
 from functools import cache
 from types import ModuleType
-from typing import NamedTuple
 
 from dshconf.base.messages import Message, msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.syntax.document import Document, UnreadableError, split_lines
 from dshconf.syntax.values import ABSENT, Mapping, Value, is_js, is_mapping, truthy
 

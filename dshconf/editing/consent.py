@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 from dshconf.base.findings import Finding, Location, Related
 from dshconf.base.messages import EMPTY, Message, msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.remedies import Option
 from dshconf.composition.layers import TELEMETRY_ROW
 from dshconf.inspection import Inspection

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from dshconf.base.findings import Location
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.composition.rows import Row
 from dshconf.composition.trace import Replaced
 from dshconf.editing.plan import Base

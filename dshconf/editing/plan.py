@@ -7,11 +7,11 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 from dshconf.base.findings import Finding
 from dshconf.base.frozen import frozen
 from dshconf.base.messages import Message
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.composition.diff import TreeChange, diff
 from dshconf.editing.writes import Write, merged
 from dshconf.home.patch_files import PatchReader

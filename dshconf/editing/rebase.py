@@ -10,8 +10,9 @@ import hashlib
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, TypeAlias
 
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.composition.rows import is_row_list, steps
 from dshconf.syntax.values import ABSENT, KeyPath, Value, dotted, is_mapping, jsonable, same, value_at
 

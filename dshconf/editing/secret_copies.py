@@ -6,10 +6,10 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 from dshconf.base.findings import Finding, Location, Related, notice
 from dshconf.base.messages import msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.composition.layers import Layer
 from dshconf.editing.plan import Plan
 from dshconf.editing.writes import Write

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
 
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.composition.patches import inserted_rows
 from dshconf.runtime.roles import MCP_CLIENT
 from dshconf.secrets.names import is_secret_place

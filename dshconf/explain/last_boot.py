@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import time
-from typing import NamedTuple
 
 from dshconf.base.findings import Finding, Location, Related
 from dshconf.base.messages import listing, msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.remedies import CHECK_LIVE
 from dshconf.composition.rows import Row
 from dshconf.mount.mcp_servers import server_fault

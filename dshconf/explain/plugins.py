@@ -6,10 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal
 
 from dshconf.base.findings import Finding, cause_of
 from dshconf.base.messages import EMPTY, Message, joined, msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.results import NOT_IN_JSON, Key, result
 from dshconf.composition.layers import Layer
 from dshconf.composition.patches import url_path

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from dshconf.base.errors import refusal
 from dshconf.base.findings import Location, Related, did_you_mean, question
 from dshconf.base.messages import EMPTY, Message, listing, msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.composition.apply import Composition
 from dshconf.composition.blame import Blame, RowHistory
 from dshconf.composition.rows import Row, check_preset

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 from dshconf.base import rules
 from dshconf.base.findings import Finding, Related, cause_of
 from dshconf.base.messages import Message, either, msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.remedies import no_remedy
 from dshconf.composition.apply import compose
 from dshconf.composition.blame import RowHistory

@@ -11,11 +11,11 @@ import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
 
 from dshconf.base.errors import reason_of
 from dshconf.base.findings import Finding, Tell, notice
 from dshconf.base.messages import EMPTY, Message, msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.fs.folders import copy_file, extended, is_link, link_file, link_folder, make_junction, plain, real_path
 
 MODULES = "node_modules"

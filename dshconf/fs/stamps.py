@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import time
 from pathlib import Path
-from typing import NamedTuple
+
+from dshconf.base.named_tuple import NamedTuple
 
 _COARSEST_TICK_NS = 2 * 10**9  # on FAT
 

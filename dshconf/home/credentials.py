@@ -7,9 +7,9 @@ import re
 import shlex
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 from dshconf.base.messages import Message, msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.patterns import lazy_pattern
 from dshconf.home.damage import Damage
 from dshconf.home.stack import Selection

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import NamedTuple
 
 from dshconf.base import rules
 from dshconf.base.findings import Location
 from dshconf.base.messages import Message
+from dshconf.base.named_tuple import NamedTuple
 
 
 class Damage(NamedTuple):

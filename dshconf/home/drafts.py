@@ -9,11 +9,11 @@ import contextlib
 import os
 import re
 from pathlib import Path
-from typing import NamedTuple
 
 from dshconf.base.errors import refusal
 from dshconf.base.findings import Location
 from dshconf.base.messages import msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.composition.layers import SCOPE
 from dshconf.fs.folders import resolved
 from dshconf.home.profiles import PNPM_SETTINGS

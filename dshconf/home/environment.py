@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from dshconf.base.findings import WILL_NOT_START, Finding, Location
 from dshconf.base.messages import joined, msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.fs.machine import Variables
 from dshconf.runtime.behaviours import ENDPOINT_NAMES, Behaviour
 from dshconf.runtime.files import Texts, is_file

@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
+
+from dshconf.base.named_tuple import NamedTuple
 
 
 class Pending(NamedTuple):

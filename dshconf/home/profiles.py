@@ -6,12 +6,12 @@ import os
 import re
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
 
 from dshconf.base.errors import refusal
 from dshconf.base.findings import Finding, Location, did_you_mean, notice
 from dshconf.base.frozen import frozen
 from dshconf.base.messages import listing, msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.runtime.behaviours import OUTDATED_LISTS
 from dshconf.runtime.desktop_apps import DESKTOP_PROFILE
 from dshconf.runtime.files import Texts, exists, is_absent, list_dir

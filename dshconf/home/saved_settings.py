@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import NamedTuple
 
 from dshconf.base.findings import Location
 from dshconf.base.messages import Message, msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.home.damage import Damage
 from dshconf.home.stack import Stack
 from dshconf.runtime.files import is_absent

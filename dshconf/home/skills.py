@@ -7,10 +7,10 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
 
 from dshconf.base.findings import Location
 from dshconf.base.messages import EMPTY, Message, msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.patterns import lazy_pattern
 from dshconf.home.stack import Stack
 from dshconf.runtime.files import list_dir, read_bytes

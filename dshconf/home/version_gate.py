@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from pathlib import Path
-from typing import NamedTuple
 
 from dshconf.base.findings import Finding, Location
 from dshconf.base.messages import Message, msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.remedies import DshCommand, Remedy, dsh_plugin
 from dshconf.runtime import semver
 from dshconf.runtime.files import Texts, exists

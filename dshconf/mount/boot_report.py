@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from dshconf.base.findings import Finding
 from dshconf.base.frozen import frozen
 from dshconf.base.messages import EMPTY, Message
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.mount.page_report import ObservedPage, read_page
 
 PORT_TAKEN = "EADDRINUSE"

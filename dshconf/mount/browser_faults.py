@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
 
 from dshconf.base.findings import Finding
 from dshconf.base.messages import EMPTY, Message, msg, plural, quoted
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.mount.loaded_page import PAGE_FAILS, UPDATE, LoadedPage, PagePlugin
 from dshconf.mount.page_rows import needed_rows
 from dshconf.mount.row_names import named

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Set
 from dataclasses import replace
-from typing import NamedTuple
 
 from dshconf.base import rules
 from dshconf.base.findings import Finding, Location, Related
 from dshconf.base.messages import joined, listing, msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.mount.plugin_advice import another_release, plugin_advice
 from dshconf.mount.row_names import named
 from dshconf.mount.state import Mount, Mounted, stop_at

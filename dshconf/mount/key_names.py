@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from dshconf.base.messages import Message, msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.mount.config_schemas import known_keys, places_of_key, schema_at, violations
 from dshconf.runtime import roles
 from dshconf.runtime.catalog import Catalog

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections import defaultdict
 from functools import cached_property
-from typing import NamedTuple
 
 from dshconf.base.findings import Finding, Location, Related
 from dshconf.base.frozen import frozen
 from dshconf.base.messages import Message, joined, msg, plural, quoted
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.composition.rows import Row
 from dshconf.mount.plugin_advice import plugin_advice
 from dshconf.mount.row_names import named

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from dshconf.base.messages import Message, msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.mount.config_schemas import held_at
 from dshconf.mount.state import Mounted, MountInputs
 from dshconf.plugins.command_lines import needs_shell, split_command_line

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
 
 from dshconf.base.findings import Related, close_matches, if_not, question, sole
 from dshconf.base.frozen import frozen
 from dshconf.base.messages import Message, listing, msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.remedies import Blank
 from dshconf.mount.config_schemas import held_at, schema_at
 from dshconf.mount.provider_configs import ADD_KEY, Definition, defined_providers, definition, the_providers

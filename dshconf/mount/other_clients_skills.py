@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 from dshconf.base.messages import Message, msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.home.skills import SKILL_FILE, Skill, read_skill
 from dshconf.mount.skills import roots
 from dshconf.mount.state import Mount, Mounted

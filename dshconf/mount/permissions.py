@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Literal, NamedTuple
+from typing import Literal
 
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.mount.config_schemas import held_at
 from dshconf.syntax.values import ABSENT, Mapping, Value, is_js, value_at
 

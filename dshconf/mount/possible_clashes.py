@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from itertools import combinations
-from typing import NamedTuple
 
 from dshconf.base.messages import Message, msg, quoted
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.composition.rows import Row
 from dshconf.mount.row_names import named
 from dshconf.mount.state import Mount, Mounted

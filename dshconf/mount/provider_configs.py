@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from dshconf.base.findings import did_you_mean
 from dshconf.base.messages import Message, listing, msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.runtime.builtin_models import BuiltinModel, BuiltinModels
 from dshconf.syntax.values import KeyPath, Mapping, Value, is_js, is_mapping, leaves, value_at
 

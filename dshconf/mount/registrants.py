@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from dshconf.base.findings import Related
 from dshconf.base.messages import EMPTY, Message, listing, msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.mount.row_names import named
 from dshconf.mount.state import Mount, Mounted
 from dshconf.runtime.roles import EXTENSION_POINTS

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections import defaultdict, deque
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 from dshconf.base import rules
 from dshconf.base.findings import Location, Related
 from dshconf.base.messages import EMPTY, Message, joined, msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.remedies import ADD_LIVE
 from dshconf.composition.rows import Row
 from dshconf.mount.judge_rows import judge_rows

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from dshconf.base.findings import Location
 from dshconf.base.frozen import frozen
 from dshconf.base.messages import EMPTY, Message, msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.composition.blame import Blame, ValueBlame, WrittenValue
 from dshconf.composition.rows import Row
 from dshconf.home.saved_settings import SettingsFile

@@ -7,8 +7,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.syntax.values import KeyPath, Mapping, Value, same
 
 _TYPES = {"object": dict, "array": list, "string": str, "boolean": bool, "null": type(None)}

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 from dshconf.base.findings import Finding, Related
 from dshconf.base.messages import msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.home.skills import Skill
 from dshconf.mount.config_schemas import held_at
 from dshconf.mount.state import Mount, Mounted

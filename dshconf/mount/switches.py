@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from dshconf.base.messages import EMPTY, Message, msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.composition.rows import Row
 from dshconf.mount.expressions.decide import Decider, Decision
 from dshconf.syntax.values import is_js, truthy

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 from dshconf.base import rules
 from dshconf.base.findings import Location
 from dshconf.base.messages import EMPTY, Message, msg, quoted
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.composition.rows import Row
 from dshconf.mount.lost_rows import lost_rows
 from dshconf.mount.row_names import named

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import chain
-from typing import NamedTuple
 
 from dshconf.base import rules
 from dshconf.base.findings import Finding
 from dshconf.base.frozen import frozen
 from dshconf.base.messages import Message, joined, listing, msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.remedies import CHECK_LIVE
 from dshconf.composition.rows import Row, check_preset
 from dshconf.mount import blockers

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import NamedTuple
 
 from dshconf.base.errors import refusal
 from dshconf.base.findings import Finding, notice
 from dshconf.base.messages import Message, msg, plural
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.remedies import Command, Option
 from dshconf.base.results import NOT_IN_JSON, result
 from dshconf.mount.state import Mount

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import replace
-from typing import NamedTuple
 
 from dshconf.base.errors import refusal
 from dshconf.base.messages import msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.inspection import Inspection
 from dshconf.mount.tools import choose_preset
 from dshconf.operations.session import Session, operation

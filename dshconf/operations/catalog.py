@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from dshconf.base.findings import notice
 from dshconf.base.messages import listing, msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.results import UNMASKED, result
 from dshconf.boot.measure.boot_probes import measure_boots
 from dshconf.boot.measure.build_catalog import check_replaceable, save_catalog, survey

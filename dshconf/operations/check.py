@@ -6,10 +6,11 @@ import contextlib
 from collections.abc import Collection
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from dshconf.base.errors import DshconfError
 from dshconf.base.findings import Finding, passes
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.results import INLINE, result
 from dshconf.check.accepted import accepts, check_ignored, is_ignored
 from dshconf.check.run import review

@@ -6,11 +6,11 @@ import os
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 from dshconf.base.errors import DshconfError, refusal
 from dshconf.base.findings import Finding, notice
 from dshconf.base.messages import listing, msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.remedies import Command, Option
 from dshconf.base.results import INLINE, NOT_IN_JSON, UNMASKED, Key, result
 from dshconf.editing.plan import Plan

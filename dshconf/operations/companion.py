@@ -7,11 +7,11 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 from dshconf.base.errors import refusal
 from dshconf.base.findings import Finding, notice
 from dshconf.base.messages import msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.remedies import Command, no_remedy
 from dshconf.editing.profiles.companion import finds_dshconf
 from dshconf.editing.scaffold import profile_dir

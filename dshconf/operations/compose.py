@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from dshconf.base.errors import refusal
 from dshconf.base.findings import Finding, notice
 from dshconf.base.messages import msg, plural
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.composition.apply import Composition
 from dshconf.composition.layers import TELEMETRY_ROW, TELEMETRY_SWITCH
 from dshconf.composition.rows import Row

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from dshconf.base.errors import DshconfError, refusal
 from dshconf.base.findings import Finding, notice
 from dshconf.base.messages import listing, msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.remedies import ADD_LIVE, Command, Option
 from dshconf.composition.diff import TreeChange
 from dshconf.composition.diff import diff as diff_rows

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 from dshconf.base import rules
 from dshconf.base.errors import DshconfError
 from dshconf.base.findings import Finding, notice
 from dshconf.base.messages import EMPTY, msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.remedies import Command
 from dshconf.boot.homes.opt_outs import unstartable
 from dshconf.check.verdict import Works

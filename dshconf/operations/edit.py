@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal
 
 from dshconf.base.errors import DshconfError
 from dshconf.base.findings import Finding
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.results import UNMASKED, result
 from dshconf.editing.plan import Plan
 from dshconf.editing.store.history import History, Record, undone

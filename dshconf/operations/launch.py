@@ -5,12 +5,13 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from dshconf.base import rules
 from dshconf.base.errors import DshconfError, refusal
 from dshconf.base.findings import cause_of, notice
 from dshconf.base.messages import msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.boot.homes.shadow import clear_stale_shadows
 from dshconf.boot.process.foreground import run_foreground
 from dshconf.inspection import Inspection

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 from dshconf.base import rules
 from dshconf.base.findings import Finding
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.results import INLINE, UNMASKED, Key, result
 from dshconf.editing.consent import Agrees
 from dshconf.editing.migration.plan import Answers, Migration, plan_migration

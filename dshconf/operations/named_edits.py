@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from dshconf.base import rules
 from dshconf.base.errors import DshconfError
 from dshconf.base.messages import msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.remedies import Command, Option
 from dshconf.editing.mcp.clients import ClientServer
 from dshconf.editing.plan import Plan

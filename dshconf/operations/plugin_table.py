@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Sequence
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from dshconf.base.errors import DshconfError
 from dshconf.base.findings import Finding
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.results import INLINE, NOT_IN_JSON, UNMASKED, result
 from dshconf.explain.plugins import PluginStatus
 from dshconf.inspection import Inspection

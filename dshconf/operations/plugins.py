@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from dshconf.base.findings import Finding
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.results import NOT_IN_JSON, result
 from dshconf.check.plugin_states import plugin_states, turn_blocker
 from dshconf.explain.plugins import PluginStatus

@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import PurePath
-from typing import NamedTuple
 
 from dshconf.base import rules
 from dshconf.base.errors import DshconfError
 from dshconf.base.findings import Finding, Location, Related, notice
 from dshconf.base.messages import Message, listing, msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.remedies import Blank, Command, DshCommand, Option
 from dshconf.base.results import INLINE, NOT_IN_JSON, UNMASKED, result
 from dshconf.boot.trial_install.failed_add import add_command, add_failures, needs_preparing

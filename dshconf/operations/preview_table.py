@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.results import INLINE, UNMASKED, result
 from dshconf.boot.trial_install.request import read_request
 from dshconf.boot.trial_install.scratch_profile import scratch_profiles

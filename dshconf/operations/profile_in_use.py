@@ -6,11 +6,11 @@ import contextlib
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from dshconf.base.errors import refusal
 from dshconf.base.findings import notice
 from dshconf.base.messages import Message, msg, quoted
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.home.profiles import profile_names
 from dshconf.operations.session import Session
 

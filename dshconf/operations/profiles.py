@@ -6,11 +6,12 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal
 
 from dshconf.base.errors import DshconfError
 from dshconf.base.findings import notice
 from dshconf.base.messages import msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.results import UNMASKED, result
 from dshconf.home.profiles import profile_names
 from dshconf.inspection import Inspection

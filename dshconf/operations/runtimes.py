@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from dshconf.base.errors import reason_of, refusal
 from dshconf.base.messages import listing, msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.results import UNMASKED, result
 from dshconf.boot.releases import store
 from dshconf.operations.session import Session, operation

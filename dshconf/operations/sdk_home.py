@@ -12,13 +12,13 @@ import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
 from dshconf.base.errors import DshconfError, refusal
 from dshconf.base.findings import Finding, Location, notice
 from dshconf.base.messages import EMPTY, msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.fs.scratch import private_dir
 from dshconf.home.stack import Selection, load_stack
 from dshconf.inspection import Inspection

@@ -7,11 +7,12 @@ import functools
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Concatenate, Generic, NamedTuple, ParamSpec, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeAlias, TypeVar
 
 from dshconf.base.errors import DshconfError, refusal, system_words
 from dshconf.base.findings import Finding, notice
 from dshconf.base.messages import joined, msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.options import Options
 from dshconf.composition.layers import Layer, generated
 from dshconf.fs.machine import Machine

@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from dshconf.base.errors import DshconfError, refusal
 from dshconf.base.findings import cause_of
 from dshconf.base.messages import listing, msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.results import NOT_IN_JSON, UNMASKED, result
 from dshconf.home.environment import read_environment
 from dshconf.operations.session import Profile, Session, operation

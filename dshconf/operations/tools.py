@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from dshconf.base.findings import Finding
 from dshconf.base.messages import joined, listing, msg, quoted
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.remedies import ADD_LIVE, ADD_UNSEALED, Command, Option
 from dshconf.base.results import result
 from dshconf.inspection import Inspection

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from dshconf.base import rules
 from dshconf.base.findings import Finding
 from dshconf.base.frozen import frozen
 from dshconf.base.messages import EMPTY, Message, either, msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.remedies import LIVE, Command, Option, Remedy
 from dshconf.base.results import INLINE, NOT_IN_JSON, Key, result
 from dshconf.check.verdict import ProfileVerdict

@@ -8,10 +8,11 @@ import re
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from dshconf.base.frozen import frozen
 from dshconf.base.messages import Message, msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.home.stack import Stack
 from dshconf.plugins.entry_points import package_of
 from dshconf.plugins.javascript.browser_outline import Outline, may_offer, may_stand_in, outline, taken_from

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 from dshconf.base.findings import Location, Related
 from dshconf.base.messages import Message, joined, listing, msg, plural
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.remedies import dsh_plugin, in_backquotes
 from dshconf.composition.layers import SCOPE
 from dshconf.home.profiles import DEPENDENCY_SECTIONS

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from dshconf.base import rules
 from dshconf.base.findings import Location, Related, if_not
 from dshconf.base.messages import EMPTY, Message, either, msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.home.releases import dsh_add, release_step
 from dshconf.home.stack import Stack
 from dshconf.home.version_gate import conflict, waiver_step

@@ -6,8 +6,8 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.fs.folders import resolved
 from dshconf.home.drafts import Draft
 from dshconf.home.stack import Stack

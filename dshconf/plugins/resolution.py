@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import NamedTuple
 
 from dshconf.base.messages import EMPTY, Message, msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.composition.layers import SCOPE
 from dshconf.composition.patches import url_path
 from dshconf.plugins.entry_points import (

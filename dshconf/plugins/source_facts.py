@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
 from dshconf.base import rules
 from dshconf.base.messages import EMPTY, Message, msg
+from dshconf.base.named_tuple import NamedTuple
 
 IT = msg("it")  # the `plugin` of a reason, until somebody knows a better name
 

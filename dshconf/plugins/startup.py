@@ -7,10 +7,10 @@ Only the path that every start takes is followed. It ends at the first statement
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from tree_sitter import Node
 
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.composition.layers import SCOPE
 from dshconf.plugins.javascript.constants import (
     CLASSES,

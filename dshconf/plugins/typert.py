@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
 
 from dshconf.base.messages import Message, joined, msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.home.stack import Stack
 from dshconf.plugins.script_cache import cached_answer
 from dshconf.plugins.web_page import plain_export

@@ -8,8 +8,8 @@ import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.patterns import lazy_pattern
 from dshconf.composition.layers import SCOPE
 from dshconf.fs.cache import Cache

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from dshconf.base.findings import Finding
 from dshconf.base.messages import EMPTY, Message, listing, msg, plural, say
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.remedies import CHECK_LIVE, Command, Option
 from dshconf.base.results import INLINE, result
 from dshconf.boot.process.error_output import abridged, gist

@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from dshconf.base.findings import Finding
 from dshconf.base.messages import Message, listing, msg, plural
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.results import INLINE, Key, result
 from dshconf.mount.models import lacking_key
 from dshconf.operations import doctor

@@ -5,10 +5,10 @@ from __future__ import annotations
 import difflib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from dshconf.base.findings import Finding, Location
 from dshconf.base.messages import EMPTY, Message, joined, listing, msg, plural, say
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.remedies import LIVE, Command
 from dshconf.base.results import INLINE, Key, result
 from dshconf.composition.diff import TreeChange

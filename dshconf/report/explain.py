@@ -6,10 +6,11 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from dshconf.base.findings import Location
 from dshconf.base.messages import Message, joined, listing, msg, plural, say, term
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.results import OPTIONAL, Key, added, result
 from dshconf.composition.blame import ValueBlame
 from dshconf.explain.rows import ExplainedRow

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
 
 from dshconf.base.findings import Finding, Location
 from dshconf.base.messages import Message, listing, msg, say
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.remedies import Command
 from dshconf.base.results import INLINE, result
 from dshconf.report.encoding import result_of

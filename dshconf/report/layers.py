@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from dshconf.base.findings import Finding, Location
 from dshconf.base.messages import joined, msg, plural, say
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.results import INLINE, Key, result
 from dshconf.composition.layers import TELEMETRY_ROW, BundleCopy, Kind, Layer, Status
 from dshconf.home.stack import Stack

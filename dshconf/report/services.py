@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from dshconf.base.messages import EMPTY, Message, joined, listing, msg, plural, say
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.results import result
 from dshconf.composition.rows import Row
 from dshconf.explain.services import Service

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from dshconf.base.messages import Message, joined, listing, msg, plural, say
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.recognition import recalled
 from dshconf.base.results import result
 from dshconf.composition.diff import TreeChange

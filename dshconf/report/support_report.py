@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 from importlib.metadata import version
-from typing import NamedTuple
 
 from dshconf.base.messages import EMPTY, Message, joined, listing, msg, plural, say
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.results import result
 from dshconf.operations.check import Checked
 from dshconf.operations.checkpoints import Since

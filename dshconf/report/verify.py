@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 from importlib.metadata import version
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from dshconf.base.findings import cause_of
 from dshconf.base.messages import listing, msg, plural, say
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.results import OPTIONAL, result
 from dshconf.boot.measure.verify import Verification
 from dshconf.report import shown

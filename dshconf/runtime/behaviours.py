@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Literal, NamedTuple
+from typing import Literal
 
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.composition.patches import PatchRules
 
 DESKTOP_APP = "@deepseek-ai/dsh-desktop"  # the package of the makers' app, which no runtime holds

@@ -5,9 +5,9 @@ from __future__ import annotations
 import json
 from dataclasses import field
 from functools import cached_property
-from typing import NamedTuple
 
 from dshconf.base.frozen import frozen
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.runtime.files import File, list_dir, read_bytes
 from dshconf.runtime.installation import Runtime
 from dshconf.runtime.roles import MODEL_LIBRARY, MODEL_ROUTER

@@ -8,9 +8,9 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 from dshconf.base.messages import Message, msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.fs.machine import Machine
 from dshconf.runtime.archives.paths import PackedPath
 from dshconf.runtime.behaviours import DESKTOP_APP, WEB_BUNDLE

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.fs.cache import Cache
 from dshconf.runtime.files import list_dir, read_bytes
 from dshconf.runtime.fingerprints import own_packages, tested

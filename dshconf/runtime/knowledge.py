@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import time
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from dshconf.base.findings import Finding, notice
 from dshconf.base.messages import EMPTY, Message, joined, msg, plural
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.remedies import Command
 from dshconf.runtime.behaviours import BEHAVIOURS, Behaviour
 from dshconf.runtime.fingerprints import closest_version

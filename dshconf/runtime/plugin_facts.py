@@ -9,9 +9,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from dshconf.base.frozen import frozen
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.syntax.values import Mapping, Value, as_text, is_js, same
 
 # The pseudo-service that every row inside a preset has, and no host row.

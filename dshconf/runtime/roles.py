@@ -7,8 +7,9 @@ composition/rows.py names those.
 from __future__ import annotations
 
 import re
-from typing import Literal, NamedTuple
+from typing import Literal
 
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.composition.layers import SCOPE
 
 PREFIX = f"{SCOPE}dsh-"

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import json
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.syntax.values import Mapping
 
 

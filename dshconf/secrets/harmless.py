@@ -6,8 +6,8 @@ import posixpath
 import re
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
 
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.composition.rows import children_path
 from dshconf.runtime import roles
 from dshconf.secrets import harmless_forms as forms

@@ -8,7 +8,8 @@ from __future__ import annotations
 import itertools
 import re
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+
+from dshconf.base.named_tuple import NamedTuple
 
 _FILLER = re.compile(r"\s*(#.*)?")
 _SEPARATOR = re.compile(r"(\[\s*\]|---|\.\.\.|```\w*)\s*(#.*)?")

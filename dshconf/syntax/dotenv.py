@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import NamedTuple
+
+from dshconf.base.named_tuple import NamedTuple
 
 _SPACE = " \t\n"
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
-from typing import NamedTuple, NoReturn
+from typing import NoReturn
 
 from dshconf.base.messages import Message, msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.syntax import limits
 from dshconf.syntax.document import UnreadableError, looks_like_utf16, too_many_values, utf16_error, zero_bytes_error
 from dshconf.syntax.values import KeyPath, Value, number

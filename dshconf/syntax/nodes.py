@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from dshconf.base.frozen import frozen
 from dshconf.base.messages import msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.patterns import lazy_pattern
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.json_text import spans

@@ -61,7 +61,7 @@ def _outline(document: Document) -> str:
         if isinstance(container, dict | list):
             items = container.values() if isinstance(container, dict) else container
             containers += [item for item in items if isinstance(item, dict | list)]
-    return repr([document.value, [document.lines.get(id(container)) for container in containers]])
+    return repr([document.value, [document.lines.get(id(container), {}) for container in containers]])
 
 
 def _bounded(document: Document) -> Document:

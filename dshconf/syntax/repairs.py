@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from dshconf.base.messages import Message, msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.syntax.document import UnreadableError, decode, looks_like_utf16
 from dshconf.syntax.json_text import read_json
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 from dshconf.base.findings import Finding, Location
 from dshconf.base.messages import joined, msg, plural, say
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.remedies import Command
 from dshconf.report.decisions import decision_text
 from dshconf.report.diff import changes_text, diff_summary

@@ -7,10 +7,10 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 from dshconf.base.errors import refusal
 from dshconf.base.messages import msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.boot.process.background import run_background
 from dshconf.boot.process.command_line import boot_options, dsh_program
 from dshconf.composition.apply import Composition, compose

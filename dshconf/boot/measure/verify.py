@@ -6,11 +6,11 @@ import os
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 from dshconf.base.errors import DshconfError, refusal
 from dshconf.base.findings import Finding
 from dshconf.base.messages import joined, msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.boot.homes.replica import replica_home
 from dshconf.boot.measure.dump import differences, run_dump
 from dshconf.boot.measure.probe_homes import PROFILE

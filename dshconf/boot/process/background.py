@@ -8,11 +8,12 @@ import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from dshconf.base.errors import refusal
 from dshconf.base.frozen import frozen
 from dshconf.base.messages import msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.boot.keeper.main import Order
 from dshconf.boot.process.process_tree import KeptProcess, Streams, UnavailableError, start_kept
 from dshconf.boot.process.relay import relaying

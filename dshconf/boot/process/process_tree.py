@@ -10,10 +10,11 @@ import socket
 import subprocess
 import sys
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from dshconf.base.errors import cannot_start, refusal
 from dshconf.base.messages import Message, msg, verbatim
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.boot.keeper.main import Order
 from dshconf.boot.keeper.obstacle import Obstacle
 from dshconf.boot.process.windows_job import Job

@@ -9,9 +9,10 @@ import shutil
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 from dshconf.base.messages import EMPTY, Message, msg, verbatim
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.boot.process.background import Ended, run_background
 from dshconf.fs.machine import Machine
 

@@ -7,11 +7,11 @@ import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from dshconf.base.errors import refusal
 from dshconf.base.findings import Finding, notice
 from dshconf.base.messages import EMPTY, Message, joined, msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.remedies import UNSEALED
 from dshconf.boot.process.background import Confinement, Ended, run_background, shared_folder
 from dshconf.boot.process.process_tree import UnavailableError

@@ -7,9 +7,9 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import field
 from pathlib import Path
-from typing import NamedTuple
 
 from dshconf.base.frozen import frozen
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.composition.layers import Layer
 from dshconf.home.environment import read_environment
 from dshconf.home.stack import Stack

@@ -11,8 +11,8 @@ import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
 
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.boot.trial_install.project import Project
 from dshconf.home.stack import Stack
 from dshconf.runtime.files import Texts

@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 import re
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from dshconf.base.errors import DshconfError, refusal
 from dshconf.base.findings import Location
 from dshconf.base.messages import msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.fs.machine import Machine
 from dshconf.home.drafts import LONGEST_NAME, PACKAGE_NAME, checked_name
 from dshconf.runtime.files import Texts

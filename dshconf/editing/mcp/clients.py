@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from types import MappingProxyType
-from typing import NamedTuple
 
 from dshconf.base.findings import Location
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.syntax.values import KeyPath, Value, as_text, value_at
 
 # Placeholders, by their spelling.

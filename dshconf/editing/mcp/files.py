@@ -9,12 +9,12 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from functools import cached_property, partial
 from pathlib import Path
-from typing import NamedTuple
 
 from dshconf.base.errors import refusal
 from dshconf.base.findings import Finding, Location
 from dshconf.base.frozen import frozen
 from dshconf.base.messages import msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.editing.mcp.clients import CLIENTS, REGISTRY, Client, ClientServer, client_of, project_of
 from dshconf.editing.mcp.outer_switches import switches_off, with_outer_switches
 from dshconf.editing.mcp.registry import is_registry_entry, registry_fields, registry_name

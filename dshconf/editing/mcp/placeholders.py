@@ -8,10 +8,11 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 from dshconf.base.findings import Finding
 from dshconf.base.messages import EMPTY, Message, msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.editing.mcp.clients import ClientServer
 from dshconf.editing.mcp.fields import LOCAL, Translated
 from dshconf.fs.machine import Machine

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import NamedTuple
 
 from dshconf.base.errors import refusal
 from dshconf.base.frozen import frozen
 from dshconf.base.messages import listing, msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.editing.copies import as_config
 from dshconf.editing.migration.ancestry import is_ruled_out, shared_marks, without_rows
 from dshconf.editing.rebase import Outline, distance, outline

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import NamedTuple
 
 from dshconf.base.findings import Finding
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.editing.consent import Agrees
 from dshconf.editing.migration.draft import SUMMARY, MigrationDraft
 from dshconf.editing.migration.old_defaults import OldDefaults

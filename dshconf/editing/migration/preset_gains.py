@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from dshconf.base.findings import Finding, Related, notice
 from dshconf.base.messages import joined, listing, msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.remedies import Command, Option, no_remedy
 from dshconf.composition.layers import Layer, Source
 from dshconf.composition.rows import Row, children_path

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from dshconf.base.findings import Finding, Location
 from dshconf.base.messages import Message, listing, msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.remedies import Option, add_one_of
 
 

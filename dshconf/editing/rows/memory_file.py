@@ -10,9 +10,9 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import field, replace
-from typing import NamedTuple
 
 from dshconf.base.frozen import frozen
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.composition.rows import Row, children_path
 from dshconf.editing.plan import foresee
 from dshconf.editing.rows.session_faults import DECISIVE_PLUGINS

@@ -7,12 +7,12 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 from dshconf.base.errors import DshconfError
 from dshconf.base.findings import Finding, Location, Severity, notice
 from dshconf.base.frozen import frozen
 from dshconf.base.messages import EMPTY, Message, listing, msg, plural, quoted, verbatim
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.composition.diff import TreeChange, diff
 from dshconf.composition.rows import Row
 from dshconf.composition.trace import Replaced

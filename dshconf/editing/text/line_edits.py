@@ -6,7 +6,8 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from itertools import accumulate, takewhile
 from operator import eq
-from typing import NamedTuple
+
+from dshconf.base.named_tuple import NamedTuple
 
 
 class _Hunk(NamedTuple):

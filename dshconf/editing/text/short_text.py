@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.editing.text.keys import with_value
 from dshconf.editing.text.lines import lead, line_end
 from dshconf.editing.text.splices import Splicer

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 from dataclasses import replace
-from typing import NamedTuple
 
 from dshconf.base.findings import Finding, Location, Related
 from dshconf.base.messages import Message, joined, msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.explain.last_boot import local_time
 from dshconf.explain.plugins import plugin_of, version_of
 from dshconf.explain.why.answer import Answer, WhyStep, all_steps

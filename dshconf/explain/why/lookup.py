@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
 
 from dshconf.base import rules
 from dshconf.base.findings import Finding, Location, Related, cause_of, did_you_mean, if_not
 from dshconf.base.frozen import frozen
 from dshconf.base.messages import EMPTY, Message, either, listing, msg, quoted
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.remedies import Command, Option
 from dshconf.composition.apply import Composition
 from dshconf.composition.rows import Row

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from dshconf.base.findings import Location
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.mount.models import chosen_route
 from dshconf.mount.state import Mount
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 from dshconf.base import rules
 from dshconf.base.findings import Finding, Related, close_matches
 from dshconf.base.messages import Message, joined, msg, plural, quoted
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.remedies import ADD_LIVE, ADD_UNSEALED, Command
 from dshconf.explain.why.missing_rows import UnloadedBundle
 from dshconf.mount.root_causes import Tracer

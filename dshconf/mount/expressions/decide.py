@@ -5,9 +5,10 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from dshconf.base.messages import EMPTY, Message, msg, verbatim
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.composition.patches import file_url
 from dshconf.secrets.names import is_secret_name
 from dshconf.syntax.values import ABSENT, JS_KEY, KeyPath, Value, as_text, children, is_js, number

@@ -7,8 +7,8 @@ fault, and only tell which scripts are worth a parse and which names may exist.
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
 
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.patterns import lazy_pattern
 
 _QUOTED = r"""["'`]([\w@$./:-]+)["'`]"""

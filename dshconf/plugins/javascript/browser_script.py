@@ -7,10 +7,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from tree_sitter import Node
 
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.plugins.javascript.constants import (
     CLASSES,
     FUNCTIONS,

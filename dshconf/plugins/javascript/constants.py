@@ -8,11 +8,11 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import pairwise
-from typing import NamedTuple
 
 from tree_sitter import Node
 
 from dshconf.base.frozen import frozen
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.plugins.javascript.module import NAMESPACE, JsModule, arguments_of, declared_by, field, names_in, parts_of
 from dshconf.plugins.javascript.tree import string_value, text_of
 

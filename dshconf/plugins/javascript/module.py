@@ -9,10 +9,10 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from tree_sitter import Node
 
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.plugins.javascript.hollow import HollowText, insides_of
 from dshconf.plugins.javascript.tree import parse, string_value, text_of
 

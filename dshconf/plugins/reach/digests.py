@@ -10,8 +10,9 @@ from contextvars import ContextVar
 from functools import cache
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.composition.layers import Layer
 from dshconf.fs.cache import Cache
 from dshconf.fs.machine import Machine

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from dshconf.base.frozen import frozen
 from dshconf.base.messages import Message, msg
+from dshconf.base.named_tuple import NamedTuple
 
 Cause = (
     Literal["computed", "unreadable", "unparsed", "unparsed command", "not found", "absent", "fetched", "program"]

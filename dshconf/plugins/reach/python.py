@@ -8,9 +8,9 @@ import warnings
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 from dshconf.base.frozen import frozen
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.fs.folders import resolved
 from dshconf.plugins.reach.model import Dependency
 from dshconf.runtime.files import list_dir, read_text

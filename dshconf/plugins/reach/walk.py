@@ -9,8 +9,8 @@ import sys
 from collections import deque
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
 
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.fs.cache import Cache
 from dshconf.fs.folders import resolved
 from dshconf.plugins.entry_points import package_of

@@ -8,9 +8,10 @@ is being hunted, and a set is blamed only if the rest still fails when that set 
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Hashable, Sequence
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, TypeVar
 
 from dshconf.base.frozen import frozen
+from dshconf.base.named_tuple import NamedTuple
 
 T = TypeVar("T", bound=Hashable)
 

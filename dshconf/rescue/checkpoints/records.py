@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import json
-from typing import Any, NamedTuple
+from typing import Any
 
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.fs.blobs import Blobs, digest_of
 from dshconf.rescue.checkpoints.state import FORMAT, HeldFile, HeldFolder, HeldLink, PackageVersion, State
 

@@ -6,8 +6,8 @@ import json
 import os
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
 
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.editing.scaffold import profile_dir
 from dshconf.fs.folders import resolved
 from dshconf.home.credentials import CREDENTIALS_FILE

@@ -8,12 +8,12 @@ import re
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 from dshconf.base.errors import DshconfError, refusal
 from dshconf.base.findings import Finding, Location, did_you_mean
 from dshconf.base.frozen import frozen
 from dshconf.base.messages import listing, msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.remedies import CHECK_LIVE, Command, Option, in_backquotes
 from dshconf.editing.store.state_folders import prepare_state_folder, state_folder
 from dshconf.fs.atomic import leftovers, write_file

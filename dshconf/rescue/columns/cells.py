@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from dshconf.base.findings import Finding
 from dshconf.base.messages import Message
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.results import INLINE, NOT_IN_JSON, UNMASKED, result
 from dshconf.explain.plugins import PluginStatus
 from dshconf.rescue.columns.waivers import Gate

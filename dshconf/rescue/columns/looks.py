@@ -9,9 +9,10 @@ from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Generic, NamedTuple, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeAlias, TypeVar
 
 from dshconf.base.findings import Finding
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.inspection import Inspection
 from dshconf.mount.state import Mount
 

@@ -6,9 +6,9 @@ import json
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 from dshconf.base.messages import Message
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.home.stack import Stack, load_stack
 from dshconf.home.version_gate import FILE_NAME, conflict
 from dshconf.inspection import Inspection

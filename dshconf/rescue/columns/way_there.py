@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.remedies import Command, Remedy, dsh_plugin, remedies_in
 from dshconf.check.plugin_states import plugin_states, turn_blocker
 from dshconf.check.verdict import stops_page

@@ -7,9 +7,9 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 from dshconf.base.findings import Finding, Location, cause_of
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.editing.plan import Plan, foresee, to_bytes, to_text
 from dshconf.editing.text.lines import line_span, newline_of, with_a_list
 from dshconf.editing.writes import Write, planned_bytes

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import field, replace
 from pathlib import Path
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, TypeAlias
 
 from dshconf.base.errors import DshconfError, refusal
 from dshconf.base.findings import Finding
 from dshconf.base.frozen import frozen
 from dshconf.base.messages import Message, msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.editing.plan import Plan, chain
 from dshconf.editing.scaffold import profile_dir
 from dshconf.editing.writes import Write

@@ -10,9 +10,9 @@ import json
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 from dshconf.base.frozen import frozen
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.fs.atomic import create, leftovers, temporary_name
 from dshconf.rescue.launch.plan import LaunchPlan
 from dshconf.runtime.shipped_data import data_dir

@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.mount.error_words import COLOUR
 from dshconf.syntax import limits
 from dshconf.syntax.values import leaves

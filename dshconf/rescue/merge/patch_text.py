@@ -6,8 +6,8 @@ import contextlib
 from collections.abc import Sequence
 from copy import deepcopy
 from itertools import takewhile
-from typing import NamedTuple
 
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.composition.layers import Source
 from dshconf.composition.patches import anchor_names
 from dshconf.editing.plan import to_bytes

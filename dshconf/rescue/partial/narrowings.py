@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from dshconf.base.frozen import frozen
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.composition.rows import Row
 from dshconf.inspection import Inspection
 from dshconf.mount.blockers import preset_registry

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import contextlib
-from typing import NamedTuple
 
 from dshconf.base.errors import DshconfError
 from dshconf.base.findings import Location
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.composition.patches import PATCH_KEYS
 from dshconf.composition.rows import Row, children_path
 from dshconf.inspection import Inspection

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import NamedTuple
 
 from dshconf.base.messages import Message, joined, listing, msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.composition.rows import children_path
 from dshconf.mount.config_schemas import known_keys, schema_at
 from dshconf.mount.models import chosen_route, providers

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import field, replace
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, get_args
 
 from dshconf.base import rules
 from dshconf.base.findings import Finding, Location, Related, Severity
 from dshconf.base.frozen import frozen
 from dshconf.base.messages import EMPTY, Message
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.composition.rows import Row
 from dshconf.mount.row_names import row_label
 from dshconf.syntax.values import Value

@@ -6,12 +6,13 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from dshconf.base import rules
 from dshconf.base.findings import Finding, Location, Related, did_you_mean
 from dshconf.base.frozen import frozen
 from dshconf.base.messages import EMPTY, Message, joined, listing, msg, plural
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.remedies import ADD_LIVE, Command, Option, in_backquotes
 from dshconf.composition.rows import GROUP_PLUGINS, Row, preset_ids
 from dshconf.mount.blockers import undecided_default

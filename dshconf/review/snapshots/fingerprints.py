@@ -12,8 +12,8 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from functools import lru_cache
-from typing import NamedTuple
 
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.fs.cache import Cache
 from dshconf.syntax.values import KeyPath, Value
 

@@ -7,10 +7,10 @@ import os
 from collections import defaultdict
 from collections.abc import Container
 from pathlib import Path
-from typing import NamedTuple
 
 from dshconf.base.findings import Finding, notice
 from dshconf.base.messages import listing, msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.composition.patches import as_path
 from dshconf.composition.rows import children_path
 from dshconf.fs.folders import resolved

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import field, replace
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from dshconf.base import rules
 from dshconf.base.findings import Severity
 from dshconf.base.frozen import frozen
 from dshconf.base.messages import EMPTY, Message, msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.composition.diff import TreeChange
 from dshconf.mount.config_schemas import held_at
 from dshconf.mount.row_names import named, row_label

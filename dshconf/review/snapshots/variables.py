@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.home.stack import Selection
 from dshconf.inspection import Inspection
 from dshconf.review.audit.run import audit
