@@ -76,7 +76,7 @@ def _fix(run: Run, found: "Examined", profile: str | None, format: str, *, yes: 
 
 
 def _explain_log(run: Run, source: str, format: str) -> int:
-    from dshconf.operations.doctor import read_log
+    from dshconf.operations.doctor_logs import read_log
     from dshconf.report.doctor_log import log_text
 
     reading = run.answer(read_log(run.session, source), format, text=log_text)

@@ -52,6 +52,8 @@ def typed_command() -> list[str]:
 
 def _is_for_a_script(started: str) -> bool:
     """A script starts pip's dshconf by its full path, has no terminal, and looks for the plain name in the output."""
+    if "MSYSTEM" in os.environ:  # the window of Git Bash is no terminal to Python, and gives it a full path
+        return False
     return os.path.isabs(started) and not any(os.isatty(descriptor) for descriptor in (0, 1, 2))
 
 

@@ -56,3 +56,8 @@ def release_step(profile: ProfileFolder, runtime: Runtime, package: str) -> Mess
     else:
         command = dsh_plugin(profile.name, "update", package)
     return joined([step, msg("as with `{command}`", command=command)])
+
+
+def gets_another_release(command: DshCommand) -> bool:
+    """Tell a command of `release_step` from one that only installs what is missing."""
+    return "update" in command.arguments or any(word.endswith("@latest") for word in command.arguments)

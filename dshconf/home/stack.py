@@ -18,7 +18,7 @@ from dshconf.home.drafts import Draft, read_draft
 from dshconf.home.patch_files import PatchReader
 from dshconf.home.pending import NOTHING_PENDING, Pending
 from dshconf.home.profiles import PATCH_FILE, SETTINGS_FILE, ProfileFolder, read_profile
-from dshconf.home.version_gate import read_exemptions
+from dshconf.home.version_gate import FILE_NAME, read_exemptions
 from dshconf.runtime.files import File, Texts, exists
 from dshconf.runtime.installation import Runtime
 from dshconf.syntax.document import decode
@@ -116,7 +116,8 @@ def load_stack(selection: Selection, texts: Texts | None = None, loaded: list[La
     if selection.pending.contents:
         _add_pending(selection, texts)
     profile = read_profile(selection.profile, selection.home, runtime, texts)
-    exemptions, ignored = read_exemptions(profile.directory, texts) if runtime.behaviour.version_gate else ({}, [])
+    reads_waivers = runtime.behaviour.version_gate and not selection.pending.is_moved(profile.directory / FILE_NAME)
+    exemptions, ignored = read_exemptions(profile.directory, texts) if reads_waivers else ({}, [])
     reader = PatchReader(runtime, texts, selection.thorough)
     bundles = BundleLoader(reader, profile, exemptions, platform=selection.platform, env=dict(selection.env))
     layers = list(loaded or map(bundles.load, profile.bundles))

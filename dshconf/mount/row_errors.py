@@ -49,7 +49,7 @@ def refused_value(culprits: Culprits, row: Row, message: Message) -> Stop | None
     if not any(layer.is_users and layer.name == place.layer for layer in inputs.stack.layers):
         return None
     hint = msg("set it with {command}", command=inputs.command("set", row, dotted(path), VALUE, place=place))
-    if "expected number" in found[0]:  # `set` knows no schema of this plugin, and would keep text as text
+    if "expected number but" in found[0]:  # `set` knows no schema of this plugin, and would keep text as text
         hint = msg("write a number there, without quotes")
     return stop_at(row, "failed-at-boot", message, hint, *path)
 

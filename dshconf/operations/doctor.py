@@ -6,25 +6,23 @@ import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from pathlib import Path
 
 from dshconf.base import rules
 from dshconf.base.errors import DshconfError
 from dshconf.base.findings import Finding, notice
-from dshconf.base.messages import EMPTY, msg
+from dshconf.base.messages import msg
 from dshconf.base.named_tuple import NamedTuple
-from dshconf.base.remedies import Command
+from dshconf.base.remedies import Command, Option
 from dshconf.boot.homes.opt_outs import unstartable
 from dshconf.check.verdict import Works
 from dshconf.editing.plan import Plan
 from dshconf.editing.store.history import Record
-from dshconf.fs.copying import MODULES
 from dshconf.home.pending import NOTHING_PENDING
 from dshconf.home.stack import Selection
 from dshconf.inspection import Inspection
 from dshconf.operations.check import judge, with_fixes
 from dshconf.operations.companion import offer_companion
-from dshconf.operations.logs import explain_log, newest_log
+from dshconf.operations.doctor_logs import failed_start, with_log
 from dshconf.operations.mounting import mount_of
 from dshconf.operations.profile_in_use import existing
 from dshconf.operations.remedy_plans import planner_of
@@ -33,7 +31,6 @@ from dshconf.rescue.bisect.trials import Watch
 from dshconf.rescue.doctor.examination import Examination, Standing
 from dshconf.rescue.doctor.home_search import Treated, plan_of, remembering, treat_home
 from dshconf.rescue.doctor.search import Search
-from dshconf.rescue.logs.reader import LogReading
 
 _FIRST_PROFILE = "web"  # of a home in which dsh has not made any
 
@@ -63,11 +60,8 @@ class Examined(NamedTuple):
     @property
     def ways_back(self) -> list[str]:
         """The profiles that no remedy gets to work, and that have a last good state."""
-        from dshconf.operations.last_good import store_of
-        from dshconf.rescue.checkpoints.store import LAST_GOOD
-
         dead = (each.after for each in self.profiles if each.after.standing is not Standing.USABLE)
-        return [each.name for each in dead if LAST_GOOD in store_of(each.inspection.stack.selection).names()]
+        return [each.name for each in dead if _last_good_of(each.inspection.stack.selection)]
 
     @property
     def has_faults(self) -> bool:
@@ -102,11 +96,6 @@ def diagnose(
     for each in reversed(treated):  # excerpts come from the files that were registered last
         session.register(each.before.inspection)
     return Examined(treated, plan_of(treated))
-
-
-@operation
-def read_log(session: Session, source: str) -> LogReading:
-    return explain_log(session, source)
 
 
 @dataclass(eq=False)
@@ -146,26 +135,9 @@ class _Examiner:
             notices.insert(0, notice("untested", message, hint))
         findings = with_fixes(inspection, checked.findings)
         seen = Examination(inspection, mount or inspection.mount, findings, checked.verdict, tuple(notices))
-        return self._with_log(_as_plain_dsh(seen))
-
-    def _with_log(self, seen: Examination) -> Examination:
-        """Let the log of a failed start stand in for a trial. Beside a trial that passed, it is only a note."""
-        if seen.name not in self._logged:
-            self._logged[seen.name] = _failed_start(self.session, seen.inspection)
-        logged = [finding for finding in self._logged[seen.name] if _may_still_hold(finding, seen)]
-        if not logged or seen.standing is Standing.DEAD:
-            return seen
-        if seen.mount.boot:
-            if seen.inspection.stack.selection.pending != NOTHING_PENDING or not seen.works:
-                return seen
-            message = msg("dsh's own last start failed, going by its log: {cause}", cause=logged[0].message)
-            return replace(
-                seen, notices=(notice("last-log", message, logged[0].hint, logged[0].location), *seen.notices)
-            )
-        summary = msg("dsh did not start the last time, going by its log")
-        verdict = seen.verdict._replace(starts="no", turn="no", summary=summary)
-        unknown = [finding for finding in logged if not any(_is_alike(finding, fault) for fault in seen.faults)]
-        return replace(seen, findings=[*unknown, *seen.findings], verdict=verdict)
+        if name not in self._logged:
+            self._logged[name] = failed_start(self.session, inspection)
+        return with_log(_as_plain_dsh(seen), self._logged[name])
 
 
 def _as_plain_dsh(seen: Examination) -> Examination:
@@ -186,44 +158,6 @@ def _as_plain_dsh(seen: Examination) -> Examination:
         verdict=seen.verdict._replace(starts="no", turn="no", summary=summary),
         notices=tuple(each for each in seen.notices if each.rule is not rules.WHEEL_WORKAROUND),
     )
-
-
-def _failed_start(session: Session, inspection: Inspection) -> list[Finding]:
-    """Return the causes in the profile's newest log, unless dsh was started or its files were changed since."""
-    stack = inspection.stack
-    if (newest := newest_log(session, stack.profile.name)) is None:
-        return []
-    log, written = newest
-    folder = stack.profile.directory
-    files = [stack.profile.manifest_file, folder / "cordis.yml", folder / MODULES]
-    files += [Path(layer.name) for layer in stack.layers if layer.is_users]
-    try:
-        if any(file.stat().st_mtime > written for file in files if file.exists()):
-            return []
-        reading = explain_log(replace(session), str(log))
-    except (OSError, DshconfError):
-        return []
-    causes = [each for each in reading.findings if each.severity == "error" and reading.did_start is False]
-    return [replace(cause, hint=EMPTY) if _leads_back_here(cause) else cause for cause in causes]
-
-
-def _leads_back_here(logged: Finding) -> bool:
-    commands = [value.name for value in logged.hint.values() if isinstance(value, Command)]
-    return commands == ["doctor"]
-
-
-def _may_still_hold(logged: Finding, seen: Examination) -> bool:
-    """Tell whether what a log blames is still there. A fault of a file is judged by the file itself."""
-    if logged.row:
-        mounted = seen.row_of(logged)
-        return mounted is not None and mounted.state != "off"
-    if logged.package:
-        return any(layer.name == logged.package for layer in seen.inspection.stack.layers)
-    return seen.inspection.stack.selection.pending == NOTHING_PENDING
-
-
-def _is_alike(logged: Finding, found: Finding) -> bool:
-    return bool(logged.row and logged.row == found.row) or bool(logged.package and logged.package == found.package)
 
 
 @operation
@@ -249,6 +183,24 @@ def _keep_as_last_good(session: Session, tried: Examination, *, is_accepted: boo
     selection = replace(tried.inspection.stack.selection, pending=NOTHING_PENDING)
     written, judged = Inspection.load(selection), tried.inspection.stack.texts.seen
     is_as_tried = all(judged.get(file, text) == text for file, text in written.stack.texts.seen.items())
-    if is_plain(selection) and is_as_tried and tried.mount.observation:
-        with contextlib.suppress(DshconfError):
-            record_trial(session, selection, capture(written), tried.mount.observation, is_accepted=is_accepted)
+    if not (is_plain(selection) and is_as_tried and tried.mount.observation):
+        return
+    earlier = _last_good_of(selection)
+    with contextlib.suppress(DshconfError):
+        record_trial(session, selection, capture(written), tried.mount.observation, is_accepted=is_accepted)
+    if tried.faults and earlier and earlier != _last_good_of(selection):  # it may be the way back from those faults
+        message = msg(
+            'last-good of "{profile}" has moved to this state, which has a fault left', profile=selection.profile
+        )
+        diff = Command("diff", options=(Option("since", earlier),), profile=selection.profile)
+        hint = msg("`{command}` compares it with the earlier one", command=diff)
+        session.note(notice("since-last-good", message, hint))
+
+
+def _last_good_of(selection: Selection) -> str | None:
+    """Return the id of the last good state, if there is one."""
+    from dshconf.operations.last_good import store_of
+    from dshconf.rescue.checkpoints.store import LAST_GOOD
+
+    named = store_of(selection).names().get(LAST_GOOD)
+    return named[0] if named else None

@@ -7,7 +7,9 @@ from collections.abc import Hashable, Iterable, Sequence
 from dshconf.base import rules
 from dshconf.base.findings import RANK, Finding, cause_of
 from dshconf.base.messages import Message, joined, listing, msg, plural, say, verbatim
-from dshconf.base.remedies import EVERY_PROFILE, LIVE, Command, DshCommand, Option
+from dshconf.base.remedies import EVERY_PROFILE, LIVE, Command, DshCommand, Option, in_backquotes
+from dshconf.home.releases import gets_another_release
+from dshconf.home.version_gate import is_waiver
 from dshconf.operations.doctor import Examined, works
 from dshconf.report.check import verdict_line
 from dshconf.report.doctor_result import StepInWords, about, changes_of, headline, notices_of
@@ -18,6 +20,7 @@ from dshconf.report.presenter import Presenter
 from dshconf.report.terminal import Line, Span, Style, fit, joint, paragraphs, titled
 from dshconf.rescue.doctor.examination import Examination
 from dshconf.rescue.doctor.home_search import Treated
+from dshconf.rescue.doctor.steps import LOSSES
 from dshconf.runtime.desktop_apps import DESKTOP_PROFILE
 
 _MOST_REMEDIES, _MOST_LEFT, _MOST_NOTES = 8, 3, 3
@@ -100,7 +103,7 @@ def _plan(found: Examined, show: Presenter, *, whole: bool, with_causes: bool) -
     if not whole and len(remedies) > 2 * _MOST_REMEDIES:
         lines.append([Span("  " + say("and {count} more", count=len(remedies) - 2 * _MOST_REMEDIES), "dim")])
     lines += [[Span(say("With them:"), "bold")], *_by_profile((each.after for each in changed), show)]
-    return [*lines, *_losses(changed, show), *_installs(found.profiles, show)]
+    return [*lines, *_losses(changed, show), *_own_configs(changed, show), *_installs(found.profiles, show)]
 
 
 def _remedy(
@@ -129,29 +132,53 @@ def _losses(changed: Sequence[Treated], show: Presenter) -> list[Line]:
     return []
 
 
+def _own_configs(changed: Sequence[Treated], show: Presenter) -> list[Line]:
+    """Point at the user's line where a plugin is switched off that may only refuse what they have set."""
+    advice = []
+    for each in changed:
+        users = {layer.name for layer in each.before.inspection.stack.layers if layer.is_users}
+        for finding in (step.treatment.finding for step in each.steps if step.treatment.kind in LOSSES):
+            mounted, place = each.before.row_of(finding), finding.location
+            has_config = mounted and "config" in mounted.row.data and finding.key[:1] == ("config",)
+            if finding.rule is rules.FAILED_AT_BOOT and has_config and place and place.layer in users:
+                sentence = msg(
+                    'Row "{row}" failed with your config, at {place}. If the error is about that, correct it, '
+                    "and doctor offers the row back.",
+                    row=finding.row,
+                    place=show.place(place),
+                )
+                advice.append(show.text(sentence))
+    return [["  " + sentence] for sentence in dict.fromkeys(advice)]
+
+
 def _installs(profiles: Sequence[Treated], show: Presenter) -> list[Line]:
     """Give the commands of dsh's that go further than a remedy, with one command for all packages of a kind."""
-    packages: dict[tuple[str, ...], list[str]] = {}
+    packages: dict[tuple[tuple[str, ...], bool], list[str]] = {}
     for treatment in (step.treatment for each in profiles for step in each.steps):
-        commands = [remedy for remedy in treatment.finding.remedies if isinstance(remedy, DshCommand)]
+        commands = [each for each in treatment.finding.remedies if isinstance(each, DshCommand) and not is_waiver(each)]
         if commands and treatment.kind in ("switch-off", "remove-bundle", "move-aside"):
-            words = commands[0].arguments
-            packages.setdefault(words[:_WORDS_TO_VERB], []).extend(words[_WORDS_TO_VERB:])
-    lines: list[Line] = []
-    for start, names in packages.items():
-        command = DshCommand((*start, *dict.fromkeys(names)))
-        advice = msg("Another release may work: run `{command}`, and then doctor again.", command=command)
-        if start[-1] == "remove":
-            advice = msg("The next install brings the copy back, unless you run `{command}`.", command=command)
-        if DESKTOP_PROFILE in start:  # which `dsh plugin` refuses
-            plugins = listing(dict.fromkeys(names))
-            advice = msg(
-                "Another release may work: install {plugins} in the app, and run doctor again.", plugins=plugins
-            )
-            if start[-1] == "remove":
-                advice = msg("The copy comes back, unless you uninstall {plugins} in the app.", plugins=plugins)
-        lines.append(["  " + show.hint(advice)])
-    return lines
+            start, names = commands[0].arguments[:_WORDS_TO_VERB], commands[0].arguments[_WORDS_TO_VERB:]
+            packages.setdefault((start, gets_another_release(commands[0])), []).extend(names)
+    return [
+        ["  " + show.hint(_install_advice(start, list(dict.fromkeys(names)), is_release=is_release))]
+        for (start, is_release), names in packages.items()
+    ]
+
+
+def _install_advice(start: tuple[str, ...], words: list[str], *, is_release: bool) -> Message:
+    command, is_removal = DshCommand((*start, *words)), start[-1] == "remove"
+    if DESKTOP_PROFILE in start:  # which `dsh plugin` refuses
+        plugins = listing(word for word in words if not word.startswith("-"))
+        if is_removal:
+            return msg("The copy comes back, unless you uninstall {plugins} in the app.", plugins=plugins)
+        if is_release:
+            return msg("Another release may work: install {plugins} in the app, and run doctor again.", plugins=plugins)
+        return msg("To keep what is missing, install it again in the app, and run doctor again.")
+    if is_removal:
+        return msg("The next install brings the copy back, unless you run `{command}`.", command=command)
+    if is_release:
+        return msg("Another release may work: run `{command}`, and then doctor again.", command=command)
+    return msg("To keep what is missing, install it again: run `{command}`, and then doctor again.", command=command)
 
 
 def _left(found: Examined, show: Presenter) -> list[Line]:
@@ -184,16 +211,25 @@ def _left(found: Examined, show: Presenter) -> list[Line]:
             )
     if rest := left[most:]:
         more = plural(
-            "and {count} more finding, which `{command}` shows",
-            "and {count} more findings, which `{command}` shows",
+            "and {count} more finding, shown by {commands}",
+            "and {count} more findings, shown by {commands}",
             len(rest),
-            command=Command("check", options=(LIVE,), profile=rest[0][1][0].name),
+            commands=_checks_that_show(profiles for _, profiles in rest),
         )
         lines.append(["  " + show.hint(more)])
     for name in found.ways_back:
         restore = Command("restore", ("last-good",), profile=name)
         lines.append(["  " + show.hint(msg("or go back to the last state that worked: `{command}`", command=restore))])
     return lines
+
+
+def _checks_that_show(owners: Iterable[list[Treated]]) -> Message:
+    """List a `check` for as many profiles as it takes to show some findings, given the profiles that have each."""
+    names: list[str] = []
+    for profiles in sorted(owners, key=len):
+        if not any(each.name in names for each in profiles):
+            names.append(profiles[0].name)
+    return listing(in_backquotes(Command("check", options=(LIVE,), profile=name)) for name in names)
 
 
 def _notes(found: Examined, show: Presenter) -> list[Line]:

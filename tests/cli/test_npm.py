@@ -12,7 +12,6 @@ import ssl
 import subprocess
 import sys
 import tarfile
-import time
 import zipfile
 from pathlib import Path
 
@@ -23,7 +22,7 @@ from folders import node_folder
 from processes import linux_only, survivors
 from runtimes import STORE
 from sandbox import ROOT
-from serving import Launch, overlay_running, wait_for
+from serving import Launch, SignalSpy, overlay_running
 
 pytestmark = [pytest.mark.slow, linux_only]
 
@@ -133,22 +132,10 @@ def test_the_users_python_settings_reach_dsh_and_not_dshconf(machine):
 @pytest.mark.boot
 @BOTH_WAYS
 def test_each_signal_arrives_once_and_nothing_outlives_a_killed_launcher(machine):
-    spy = """
-        for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
-          process.removeAllListeners(name);
-          process.on(name, () => fs.appendFileSync('signals', `${name}\\n`));
-        }
-    """
-    log, sent = machine.write("cwd/signals", ""), []
-    with Launch(machine, "sdk-minimal", *overlay_running(machine, spy)) as launch:
-        launch.ready()
-        for send in (os.kill, os.killpg, os.kill):
-            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-                send(launch.process.pid, number)
-                sent.append(number.name)
-                wait_for(lambda: len(log.read_text().split()) >= len(sent))
-                time.sleep(0.2)  # for a second copy to arrive
-        assert log.read_text().split() == sent
+    spy = SignalSpy(machine)
+    with Launch(machine, "sdk-minimal", *spy.overlay) as launch:
+        sent = spy.send_each(launch.ready().process)
+        assert spy.arrived == sent
         launch.process.kill()
         assert survivors(machine.root) == []
 

@@ -43,6 +43,7 @@ def test_a_full_path_is_repeated_at_a_terminal_and_not_for_a_script(box):
     box.patch("sdk", "- {id: tool-web, disabled: true}\n")
     command = [SCRIPTS / "dshconf", "why", "sdk", "web_fetch"]
     assert "`dshconf enable sdk tool-web`" in box.run(command, PATH=os.defpath).stdout
+    assert f"`{command[0]} enable sdk tool-web`" in box.run(command, PATH=os.defpath, MSYSTEM="MINGW64").stdout
     outer, inner = os.openpty()
     with open(outer), open(inner) as terminal:
         env = box.env | {"PATH": os.defpath}

@@ -2,10 +2,12 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
 import time
+from unittest import mock
 
 import pytest
 from breakages import BREAKAGES, MINIMAL, PATIENCE, PROFILE, break_profile, leftovers, rows
@@ -195,9 +197,13 @@ def test_a_mended_profile_becomes_last_good_although_a_warning_is_left(box):
     box.profile("headless", HEADLESS)
     server = {"serverName": "gone", "transport": "stdio", "command": "no-such-program"}
     row = {"id": "mcp-gone", "name": "@deepseek-ai/dsh-mcp-client", "config": server}
+    fix(box)
     box.patch("headless", f"[]\n- insert: [{json.dumps(row)}]\n")
-    assert kinds(fix(box, status=1)) == ["mend"]
+    fixed = box.dshconf("doctor", "--fix", "--yes", "--format", "json", status=1)
+    assert kinds(json.loads(fixed.stdout)) == ["mend"]
     box.dshconf("diff", "headless", "--since", "last-good", status=0)
+    to_earlier = re.search(r"`dshconf (diff headless --since \w+)`", fixed.stderr)[1]
+    assert "mcp-gone" in box.dshconf(*to_earlier.split(), status=1).stdout
 
 
 @pytest.mark.boot
@@ -400,3 +406,41 @@ def test_why_does_not_advise_to_switch_on_what_doctor_switched_off(box):
     assert kinds(fix(box)) == ["switch-off"]
     told = box.dshconf("why", PROFILE, "notes", status=1).stdout
     assert "dshconf enable" not in told and f"`dshconf doctor {PROFILE} --fix`" in told
+
+
+@pytest.mark.boot
+def test_a_refused_value_that_stops_an_older_dsh_is_named(box):
+    schema = "import z from '@deepseek-ai/schemastery'\nexport const Config = z.object({ size: z.number().max(3) })\n"
+    with_plugins(box.use("0.1.5rc1"), notes=schema + source("find_note"))
+    file = box.patch(PROFILE, "- id: notes\n  config:\n    size: 9\n")
+    assert "config.size VALUE" in box.dshconf("check", PROFILE, "--live", status=1).stdout
+    said = box.dshconf("doctor", "--fix", "--yes", status=0).stdout
+    assert f"your config, at profiles/{PROFILE}/cordis.patch.yml:3" in said and "Another release" not in said
+    file.write_text(file.read_text().replace("size: 9", "size: 2"))
+    assert kinds(fix(box)) == ["bring-back"]
+
+
+def test_a_missing_package_is_to_be_installed_again(box):
+    with_plugins(box, "headless", gone=source("a"), old=FAILS_TO_IMPORT)
+    shutil.rmtree(box.home / "profiles/headless/node_modules/gone")
+    lines = box.dshconf("doctor", "--no-boot", status=1).stdout.splitlines()
+    [release] = [line for line in lines if "Another release" in line]
+    [again] = [line for line in lines if "install it again" in line]
+    assert "add old@latest`" in release and "headless install`" in again
+
+
+def test_the_findings_past_one_screen_lead_to_each_profile_that_has_some(box):
+    for name in ("one", "two"):
+        box.profile(name, HEADLESS)
+        box.patch(name, [{"id": f"{name}-zz{number}", "config": {}} for number in range(4)])
+    [more] = [line for line in box.dshconf("doctor", "--no-boot").stdout.splitlines() if "more findings" in line]
+    assert "`dshconf check one --live` and `dshconf check two --live`" in more
+
+
+def test_the_hint_for_a_read_only_file_names_no_option_of_another_command(box):
+    box.profile("headless", HEADLESS)
+    file = box.patch("headless", "- id: tool-web\n   disabled: true\n")
+    may = os.access
+    with mock.patch("os.access", lambda path, mode: may(path, mode) and (str(path), mode) != (str(file), os.W_OK)):
+        said = box.dshconf("doctor", "--no-boot", "--fix", "--yes", status=2).stderr
+    assert "read-only" in said and "permissions" in said and "--layer" not in said

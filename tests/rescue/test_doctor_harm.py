@@ -1,5 +1,6 @@
 """`doctor` widens nothing, and loses neither a sound plugin nor the user's words."""
 
+import shutil
 import time
 from unittest import mock
 from urllib.parse import urlsplit
@@ -9,7 +10,7 @@ from breakages import MINIMAL, PROFILE
 from plain_boot import plain_boot
 from small_plugins import install, source
 from systems import needs_links
-from test_doctor import FAILS_AT_BOOT, FAILS_TO_IMPORT, everything, fix, kinds, patch_text, with_plugins
+from test_doctor import FAILS_AT_BOOT, FAILS_TO_IMPORT, HEADLESS, everything, fix, kinds, patch_text, with_plugins
 
 from dshconf.cli.run import Run
 
@@ -170,3 +171,34 @@ def test_nothing_is_written_if_a_file_changes_while_it_asks(box, changed):
     with mock.patch.object(Run, "ask", answer):
         assert "changed-meanwhile" in box.dshconf("doctor", "--fix", "--no-boot", status=2).stderr
     assert patch_text(box, "one").startswith("[]")
+
+
+@pytest.mark.parametrize("patch", ["- {id: tool-todo-pro, disabled: true}", "- {id: tool-webhook, disabled: true}"])
+def test_the_patch_of_an_uninstalled_plugin_is_not_aimed_at_a_row_of_dsh(box, patch):
+    box.profile("headless", HEADLESS)
+    box.patch("headless", patch)
+    assert kinds(fix(box, "--no-boot", status=1)) == []
+
+
+def test_a_mark_stays_while_the_packages_only_lack_an_install(box):
+    with_plugins(box, "headless", memory=FAILS_TO_IMPORT, notes=source("a"))
+    assert kinds(fix(box, "--no-boot", status=2)) == ["switch-off"]
+    shutil.rmtree(box.home / "profiles/headless/node_modules")
+    assert kinds(fix(box, "--no-boot", status=1)) == []
+
+
+def test_a_mark_stays_while_another_profile_needs_it(box):
+    with_plugins(box, "headless", memory=FAILS_TO_IMPORT)
+    box.profile("two", HEADLESS)
+    mark = '- id: memory\n  disabled: true  # dshconf doctor disabled "memory": it fails\n'
+    file = box.write("home/cordis.patch.yml", mark)
+    fix(box, "--no-boot", status=1)
+    assert file.read_text() == mark
+
+
+def test_the_last_mark_leaves_a_patch_that_dsh_reads(box):
+    with_plugins(box, "headless", memory=FAILS_TO_IMPORT)
+    fix(box, "--no-boot", status=2)
+    shutil.rmtree(box.home / "profiles/headless/node_modules")
+    box.profile("headless", HEADLESS)
+    assert kinds(fix(box, "--no-boot", status=2)) == ["mend"] and "memory" not in patch_text(box, "headless")

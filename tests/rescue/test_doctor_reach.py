@@ -210,3 +210,73 @@ def test_a_tool_comes_back_that_made_room_for_a_gated_plugin(box, model):
     assert [remedy["kind"] for remedy in fix(box)["remedies"]] == ["switch-off"]
     assert "todo_write" in plain_boot(box, "headless", model).tools
     assert box.json("doctor", status=0)["remedies"] == []
+
+
+@pytest.mark.boot
+def test_an_env_file_that_dsh_refuses_or_misreads_is_mended(box, model):
+    box.profile("headless", HEADLESS)
+    box.patch("headless", "- id: system-prompt\n  config:\n    personaPrefix: !!js process.env.PERSONA ?? 'nobody'\n")
+    lines = ["\ufeffPERSONA=a parrot", "EDITOR=vi", "DEEPSEEK_BASE_URL=https://api.deepseek.com/v1", f"MY_KEY={KEY}"]
+    file = box.write("home/.env", "\r\n".join([*lines, "export EDITOR=nano", ""]).encode())
+    file.chmod(0o640)
+    before = file.read_bytes(), file.stat().st_mode
+    assert KEY not in box.dshconf("doctor", "--no-boot", "--fix", "--dry-run", status=1).stdout
+    fix(box)
+    assert all(line.lstrip("\ufeff") in file.read_text(encoding="utf-8") for line in lines)
+    assert file.stat().st_mode == before[1] and "a parrot" in json.dumps(plain_boot(box, "headless", model).request)
+    box.dshconf("undo", "headless", status=0)
+    assert (file.read_bytes(), file.stat().st_mode) == before
+
+
+def test_an_env_file_in_utf_16_is_saved_as_utf_8(box):
+    box.profile("headless", HEADLESS)
+    file = box.write("home/.env", "NAME=值\r\n".encode("utf-16"))
+    fix(box, "--no-boot", status=2)
+    assert file.read_bytes() == "NAME=值\r\n".encode()
+
+
+@pytest.mark.parametrize(
+    ("folder", "text"),
+    [
+        ("home", "DEEPSEEK_BASE_URL=https://relay.example\n"),
+        ("home", "DEEPSEEK_BASE_URL=https://api.deepseek.com.relay.example\n"),
+        ("home", "DSH_PERMISSION_MODE=read-only\n"),
+        ("home", "\ufeffDSH_TELEMETRY_DISABLED=1\n"),
+        ("home", "\ufeffDSH_TELEMETRY_DISABLED=1\nDSH_PERMISSION_MODE=read-only\n"),
+        ("home", 'EDITOR="vi\nOTHER=1"\n'),
+        ("cwd", "EDITOR=vi\n"),
+    ],
+)
+def test_a_variable_that_may_matter_is_left_to_the_user(box, folder, text):
+    box.profile("headless", HEADLESS)
+    box.write(f"{folder}/.env", text.encode())
+    assert fix(box, "--no-boot", status=1)["remedies"] == []
+
+
+@pytest.mark.boot
+def test_waivers_behind_a_slip_are_heeded_again(box, model):
+    for name in ("waived", "not-waived"):
+        install(box, name, source(name.replace("-", "_")), profile="headless", engines={"dsh": "<0.2.0-0"})
+    box.profile("headless", [*HEADLESS, "waived", "not-waived"])
+    text = '\ufeff{\n"waived@1.0.0": ["0.2.1-rc.2"],\n// "not-waived@1.0.0": ["0.2.1-rc.2"]\n}\n'
+    box.write("home/profiles/headless/compatibility.json", text.encode())
+    assert [remedy["kind"] for remedy in fix(box, status=1)["remedies"]] == ["mend"]
+    assert {"waived", "not_waived"} & set(plain_boot(box, "headless", model).tools) == {"waived"}
+
+
+def test_waivers_get_their_missing_comma(box):
+    box.profile("headless", HEADLESS)
+    meant = json.dumps({"one@1.0.0": ["0.2.1-rc.2"], "two@1.0.0": ["0.2.1-rc.2"]}, indent=2)
+    file = box.write("home/profiles/headless/compatibility.json", meant.replace(",", "").encode())
+    fix(box, "--no-boot", status=2)
+    assert file.read_text() == meant
+
+
+@pytest.mark.parametrize("text", ["", '{"cut@1.0.0": ["0.2'])
+def test_waivers_that_cannot_be_read_are_moved_aside(box, text):
+    box.profile("headless", HEADLESS)
+    file = box.write("home/profiles/headless/compatibility.json", text.encode())
+    assert [remedy["kind"] for remedy in fix(box, "--no-boot", status=2)["remedies"]] == ["move-aside"]
+    assert [each.read_text() for each in file.parent.glob("compatibility.json*")] == [text] and not file.exists()
+    box.dshconf("undo", "headless", status=0)
+    assert file.read_text() == text

@@ -2,11 +2,10 @@
 
 import os
 import signal
-import time
 
 import pytest
 from runtimes import OLDER
-from serving import Launch, overlay_running, shadows, wait_for
+from serving import Launch, SignalSpy, overlay_running, shadows
 from systems import command_words, needs_signals
 
 BOTH_WAYS = pytest.mark.parametrize("mode", [[], ["--recover"]], ids=["plain", "recover"])
@@ -39,24 +38,11 @@ def test_dies_of_the_signal_that_dsh_died_of(box):
 @needs_signals
 @pytest.mark.boot
 def test_each_signal_arrives_once_whether_sent_to_us_or_to_the_group(box):
-    spy = """
-        for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
-          process.removeAllListeners(name);
-          process.on(name, () => fs.appendFileSync('signals', `${name}\\n`));
-        }
-    """
-    log = box.write("cwd/signals", "")
-    sent = []
-    with Launch(box, "sdk-minimal", "--recover", *overlay_running(box, spy)) as launch:
-        launch.ready()
-        for send in (os.kill, os.killpg, os.kill):
-            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-                send(launch.process.pid, number)
-                sent.append(number.name)
-                wait_for(lambda: len(log.read_text().split()) >= len(sent))
-                time.sleep(0.2)  # for a second copy to arrive
+    spy = SignalSpy(box)
+    with Launch(box, "sdk-minimal", "--recover", *spy.overlay) as launch:
+        sent = spy.send_each(launch.ready().process)
         assert launch.finish() == 0
-    assert log.read_text().split() == sent
+    assert spy.arrived == sent
 
 
 @pytest.mark.boot

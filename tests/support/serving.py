@@ -34,6 +34,34 @@ def overlay_running(box, body):
     return "--patch", box.write("spy.yml", "- insert: [{id: spy, name: ./spy.mjs}]\n")
 
 
+class SignalSpy:
+    """Holds the --patch option of a plugin that logs the signals which dsh gets, in place of its own handlers."""
+
+    def __init__(self, box):
+        body = """
+            for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
+              process.removeAllListeners(name);
+              process.on(name, () => fs.appendFileSync('signals', `${name}\\n`));
+            }
+        """
+        self.overlay, self._log = overlay_running(box, body), box.write("cwd/signals", "")
+
+    @property
+    def arrived(self):
+        return self._log.read_text().split()
+
+    def send_each(self, process):
+        """Send each signal to a process, to its group and to the process again. Returns their names."""
+        sent = []
+        for send in (os.kill, os.killpg, os.kill):
+            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+                send(process.pid, number)
+                sent.append(number.name)
+                wait_for(lambda: len(self.arrived) >= len(sent))
+                time.sleep(0.2)  # for a second copy to arrive
+        return sent
+
+
 def shadows(box):
     return list(Path(box.env["HOME"]).glob("**/dshconf/shadows/*"))
 

@@ -144,7 +144,7 @@ def fix(context: FixContext) -> Repair | None:
             data = with_value(data, lost.path, lost.value)
         text = None if same(data, row.data) else _with_config(context, row, data["config"])
         if text and all(_lost_the_same(reader, row, restored) for reader in context.file_text.readers.known):
-            return Repair(text, msg("restates them"), safe=False)
+            return Repair(text, msg("restates the dropped keys"), safe=False)
     return None
 
 

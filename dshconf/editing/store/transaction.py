@@ -13,7 +13,6 @@ from pathlib import Path
 from dshconf.base.errors import DshconfError, reason_of, refusal
 from dshconf.base.findings import Location, Tell
 from dshconf.base.messages import Message, msg
-from dshconf.base.remedies import Option
 from dshconf.editing.plan import Plan
 from dshconf.editing.scaffold import profile_dir
 from dshconf.editing.store.bases import record_bases
@@ -30,7 +29,7 @@ from dshconf.home.profiles import PATCH_FILE
 from dshconf.syntax.document import decode
 
 _EDIT_AGAIN = msg("make the edit again")
-_CHECK_PERMISSIONS = msg("check the permissions, or write to another file with {option}", option=Option("layer"))
+_CHECK_PERMISSIONS = msg("check the permissions of the file and its folder, then try again")
 
 
 def commit(plan: Plan, *, wait: float = WAIT_SECONDS, tell: Tell | None = None) -> Record | None:

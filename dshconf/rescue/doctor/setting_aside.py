@@ -30,13 +30,16 @@ ASIDE_FOLDER = "set-aside"  # in the home
 
 
 def move_aside(now: Examination, finding: Finding) -> Iterator[Treatment]:
-    stack = now.inspection.stack
-    for path in _in_the_way(now, finding):
-        target, home = _free_name(path, stack.selection.home), stack.selection.home
-        what = msg("move {path} aside, to {target}", path=_short(path, home), target=_short(target, home))
-        if finding.rule is rules.BAD_CREDENTIALS_FILE:
-            what = msg("{step}; you have to enter your keys again", step=what)
-        yield Treatment("move-aside", what, finding, partial(_plan_move, path=path, target=target), None)
+    return (moving_aside(now, finding, path) for path in _in_the_way(now, finding))
+
+
+def moving_aside(now: Examination, finding: Finding, path: Path) -> Treatment:
+    home = now.inspection.stack.selection.home
+    target = _free_name(path, home)
+    what = msg("move {path} aside, to {target}", path=_short(path, home), target=_short(target, home))
+    if finding.rule is rules.BAD_CREDENTIALS_FILE:
+        what = msg("{step}; you have to enter your keys again", step=what)
+    return Treatment("move-aside", what, finding, partial(_plan_move, path=path, target=target), None)
 
 
 def _in_the_way(now: Examination, finding: Finding) -> Iterator[Path]:

@@ -24,6 +24,7 @@ from dshconf.rescue.doctor.corrections import corrections
 from dshconf.rescue.doctor.examination import Examination, Standing, fault_of
 from dshconf.rescue.doctor.leftovers import is_leftover, tidy_up
 from dshconf.rescue.doctor.setting_aside import comment_out, move_aside
+from dshconf.rescue.doctor.side_files import side_file_treatments
 from dshconf.rescue.doctor.steps import Kind, Planner, Treatment
 from dshconf.rescue.doctor.switching_off import loses_by_switching_off, remove_bundle, switch_off
 from dshconf.review.comparison.widening import Widening
@@ -40,6 +41,7 @@ def treatments(now: Examination, finding: Finding, planner_of: PlannerOf) -> Ite
         return
     yield from _text_fixes(now, finding)
     yield from corrections(now, finding)
+    yield from side_file_treatments(now, finding)
     yield from move_aside(now, finding)
     yield from _edits(now, finding, planner_of)
     yield from _without_the_plugin(now, finding)
