@@ -229,9 +229,8 @@ def test_hints_are_proved_without_composing_for_each(box, monkeypatch):
     box.patch("p", "".join(f"- {{id: r{n}, config: {{b: 2}}}}\n" for n in range(30)))
     calls = []
     monkeypatch.setattr(inspection, "compose", lambda *given: calls.append(given) or compose(*given))
-    assert (
-        box.dshconf("check", "p", "--format", "json").stdout.count("restates the dropped keys") == 30 and len(calls) < 5
-    )
+    said = box.dshconf("check", "p", "--format", "json").stdout
+    assert said.count("restates the dropped keys") == 30 and len(calls) < 5
     box.dshconf("check", "p", "--fix", "--unsafe-fixes")
     rows = dumped(box)
     assert all(rows[f"r{n}"]["config"] == {"a": 1, "b": 2} for n in range(30))

@@ -7,11 +7,13 @@ from functools import partial
 from pathlib import Path
 
 from dshconf.base import rules
+from dshconf.base.errors import refusal
 from dshconf.base.findings import Finding
 from dshconf.base.messages import msg
 from dshconf.composition.rows import Row
 from dshconf.editing.fixes.common_fixers import is_typo
 from dshconf.editing.plan import Plan, foresee
+from dshconf.editing.rows.shared_files import others_after
 from dshconf.editing.rows.targets import open_layer
 from dshconf.home.stack import Selection
 from dshconf.rescue.doctor import comments
@@ -58,10 +60,10 @@ def _mark_of(now: Examination, finding: Finding) -> comments.Mark | None:
 def _plan_removal(selection: Selection, mark: comments.Mark) -> Plan:
     """An entry stays if the user has added a key of their own, or if another profile that reads it has the row."""
     target, entry = open_layer(selection, Path(mark.place.file or "")), {"id": mark.row, "disabled": True}
-    if target.serves_others(mark.row):
-        raise lines_have_changed()
     try:
         write = target.write_of(target.splicer.remove((list(target.layer.patches).index(entry),)).text)
     except (ValueError, UnreadableError):
         raise lines_have_changed() from None
+    if any(row.id == mark.row for other, _ in others_after(target.inspection, [write]) for row in other.rows):
+        raise refusal("cannot-edit", msg("another profile has this row"), msg("edit the file by hand"))
     return Plan("doctor", target.inspection, foresee(target.inspection, [write]), (write,))
