@@ -25,11 +25,20 @@ class LocatedPackage(NamedTuple):
     is_lent: bool = False  # it is part of the runtime
 
 
+class _Surroundings(NamedTuple):
+    """The profile in which a folder lies, if any, and the `node_modules` in which Node looks from there."""
+
+    profile: Path | None
+    in_profile: list[File]
+    all: list[File]
+
+
 class PackageFinder:
     def __init__(self, stack: Stack, disk: WatchedDisk) -> None:
         self.stack, self.disk, self.manifests = stack, disk, Manifests(disk, stack.texts.published)
         self.profile = resolved(stack.profile.directory)
         self.profiles = resolved(stack.selection.home / "profiles")
+        self._known_surroundings: dict[File, _Surroundings] = {}
 
     def find(self, name: str, start: File) -> LocatedPackage | None:
         """Find a package for a file in `start`, which has no links in its path. NODE_PATH plays no part."""
@@ -38,8 +47,7 @@ class PackageFinder:
         return self._for_installed(name, start)
 
     def _for_installed(self, name: str, start: File) -> LocatedPackage | None:
-        top = self._profile_of(start)
-        folders = list(module_folders(start))
+        top, inner, folders = self._surroundings(start)
         if top is None:
             is_linked = self.stack.runtime.behaviour.lends_to_links and self.is_linked(start)
             for modules in folders:
@@ -48,9 +56,15 @@ class PackageFinder:
                 if found := self._first(name, [modules]):
                     return found
             return None
-        inner = [modules for modules in folders if Path(str(modules)).is_relative_to(top)]
         found = self._first(name, inner) or (self._of_drafts(name) if top == self.profile else None)
         return found or self.lent(name) or self._first(name, folders)
+
+    def _surroundings(self, start: File) -> _Surroundings:
+        if start not in self._known_surroundings:
+            top, folders = self._profile_of(start), list(module_folders(start))
+            inner = [modules for modules in folders if top and Path(str(modules)).is_relative_to(top)]
+            self._known_surroundings[start] = _Surroundings(top, inner, folders)
+        return self._known_surroundings[start]
 
     def draft_at(self, path: File) -> tuple[Draft, Path] | None:
         """Return the draft with which a file would be installed, and the folder of the file's own package."""

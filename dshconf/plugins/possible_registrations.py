@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import heapq
 import re
 from collections.abc import Callable
 
@@ -13,8 +14,12 @@ from dshconf.plugins.javascript.module import NAMESPACE, JsModule, arguments_of,
 from dshconf.plugins.javascript.tree import text_of
 from dshconf.plugins.startup import TOOLS, constructor_of, super_call
 
-# Searching the text and then asking the tree is many times faster than a query over the whole tree.
-_WORD = re.compile(rb"(?:tools|execute|provide|plugin|extends|loader\.create)(?![\w$])")
+# Searching the text and then asking the tree is many times faster than a query over the whole tree. And a search
+# for each word is faster than one for all.
+_WORDS = [
+    re.compile(re.escape(word) + rb"(?![\w$])")
+    for word in (b"tools", b"execute", b"provide", b"plugin", b"extends", b"loader.create")
+]
 _MOST_PLACES = 5000
 _ERRORS_AND_SUCH = re.compile(r"\w*Error|Array|Map|Set|Event|EventTarget|Promise|Function|Object")
 
@@ -35,7 +40,7 @@ class PossibleRegistrations:
         place = Place(module)
         for specifier, name in module.imports.values():
             self.mounts_others |= specifier.startswith(f"{SCOPE}dsh-") and name in ("apply", NAMESPACE)
-        for found in _WORD.finditer(module.source):
+        for found in heapq.merge(*(word.finditer(module.source) for word in _WORDS), key=re.Match.start):
             self._count += 1
             if self._count > _MOST_PLACES:
                 self.mounts_others = True

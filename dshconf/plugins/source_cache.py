@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterable, Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -51,7 +51,7 @@ class Sources:
         reader = self._reader
         if name in self._expected and reader.parsers.want_help(self._unread_bytes):
             later = self._expected[self._expected.index(name) + 1 :]
-            reader.parsers.start(self._entry_files(later))
+            reader.parsers.start(list(filter(None, map(self._entry_file, later))))
             self._expected = []
         return reader.read(name)
 
@@ -59,17 +59,15 @@ class Sources:
     def _unread_bytes(self) -> int:
         """The size of the entry files of those expected plugins that were never read."""
         unread = [name for name in self._expected if self.cache.get([name, self._key]) is None]
-        return sum(found.size for found in map(read_stamp, self._entry_files(unread)) if found)
-
-    def _entry_files(self, names: list[str]) -> list[Path]:
-        return list(filter(None, map(self._scout.entry_file, names)))
+        stamps = [read_stamp(file) for file in map(self._entry_file, unread) if file]
+        return sum(stamp.size for stamp in stamps if stamp)
 
     @cached_property
-    def _scout(self) -> SourceReader:
+    def _entry_file(self) -> Callable[[str], Path | None]:
         """It has a disk of its own, so that no plugin's facts come to depend on the files of the others."""
         from dshconf.plugins.source_reader import SourceReader
 
-        return SourceReader(self.stack, WatchedDisk())
+        return cache(SourceReader(self.stack, WatchedDisk()).entry_file)
 
     @cached_property
     def _reader(self) -> SourceReader:

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator
 
 from tree_sitter import Node
 
-from dshconf.plugins.javascript.syntax_errors import compiler, is_whole_function
+from dshconf.plugins.javascript.syntax_errors import is_whole_function
 
 # No bracket, comment, pattern or template in the parameters can hide where they end.
 _FUNCTION = re.compile(rb"\n(?:export (?:default )?)?((?:async )?function\*? [\w$]+\()[^()/`]*\) ?\{\r?\n")
@@ -48,12 +48,11 @@ def insides_of(source: bytes, kept: list[int]) -> Iterator[tuple[int, int]]:
     A function that holds one of the `kept` offsets, which are sorted, is left out.
     """
     found = _FUNCTION.search(source)
-    context = compiler() if found else None
-    while context and found:
+    while found:
         end = source.find(b"\n}", found.end() - 1) + 1
         if not end:
             return
         is_kept = bisect_right(kept, found.start()) < bisect_right(kept, end)
-        if not is_kept and is_whole_function(context, source[found.start(1) : found.end()], source[found.end() : end]):
+        if not is_kept and is_whole_function(source[found.start(1) : found.end()], source[found.end() : end]):
             yield found.end(1), end
         found = _FUNCTION.search(source, end)
