@@ -8,12 +8,13 @@ from collections.abc import Collection
 from dshconf.base.errors import refusal
 from dshconf.base.findings import Finding, did_you_mean
 from dshconf.base.messages import msg
+from dshconf.base.patterns import lazy_pattern
 from dshconf.base.rules import AUDIT_RULES
 from dshconf.check.rules import RULES
 from dshconf.inspection import Inspection
 from dshconf.syntax.document import split_lines
 
-_IGNORE = re.compile(r"#\s*dshconf:\s*ignore\[([^\]]*)\]")
+_IGNORE = lazy_pattern(r"#\s*dshconf:\s*ignore\[([^\]]*)\]")
 
 
 def is_ignored(finding: Finding, ignore: Collection[str]) -> bool:

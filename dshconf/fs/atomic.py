@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import contextlib
 import os
-import re
 import stat
 import sys
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from dshconf.base.patterns import lazy_pattern
 from dshconf.fs.owners import adopt, copy_attributes, make_folder, set_owner
 
-_TEMPORARY = re.compile(r"\.dshconf-(\d+)-[0-9a-f]{8}\.tmp")
+_TEMPORARY = lazy_pattern(r"\.dshconf-(\d+)-[0-9a-f]{8}\.tmp")
 
 
 def temporary_name() -> str:

@@ -5,14 +5,14 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import os
-import re
 from collections.abc import Collection
 from pathlib import Path
 
 from dshconf.base.frozen import frozen
+from dshconf.base.patterns import lazy_pattern
 from dshconf.fs.atomic import leftovers, write_file
 
-_DIGEST = re.compile(r"[0-9a-f]{64}")
+_DIGEST = lazy_pattern(r"[0-9a-f]{64}")
 
 
 def digest_of(data: bytes) -> str:

@@ -8,6 +8,7 @@ from dshconf.base import rules
 from dshconf.base.frozen import frozen
 from dshconf.composition.layers import Source
 from dshconf.composition.patches import anchor_names, check_is_list, patch_fault
+from dshconf.home.known_yaml import read_confirmed, read_shipped
 from dshconf.runtime.archives.paths import PackedPath
 from dshconf.runtime.files import File, Texts
 from dshconf.runtime.installation import Runtime
@@ -33,8 +34,10 @@ class PatchReader:
         faults: list[UnreadableError] = []
         damaged: list[int] = []
         try:
-            if ask and is_stored:
-                document = self._ask_once(text)
+            if is_shipped:
+                document = read_shipped(text, self.runtime)
+            elif ask and is_stored:
+                document = read_confirmed(text, self.runtime)
             else:
                 document = read_yaml(text, self.runtime.patch_parser, always_ask=ask)
             check_is_list(document)
@@ -48,18 +51,6 @@ class PatchReader:
             seen_as = file.archive.node_path(file.inner) if isinstance(file, PackedPath) else str(file)
             anchor_names(document.value, seen_as, absolute=anchors == "absolute")
         return Source(str(file), document, entry_lines), faults
-
-    def _ask_once(self, text: str) -> Document:
-        """Have dsh's parser read a file, unless it has already been seen to read this text as libyaml does."""
-        from dshconf.fs.cache import Cache
-
-        runtime = self.runtime
-        cache = Cache(runtime.machine, "confirmed-yaml-1")
-        key = [runtime.version, runtime.digest, str(runtime.root), text]
-        document = read_yaml(text, runtime.patch_parser, always_ask=not cache.get(key))
-        if document.is_confirmed:
-            cache.put(key, True)
-        return document
 
     def _what_remains(self, text: str, error: UnreadableError) -> tuple[Document, list[UnreadableError], list[int]]:
         """Return the entries that can be read, the faults, and the first line of each entry that cannot."""

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from dshconf.base.messages import joined, msg
+from dshconf.base.patterns import lazy_pattern
 from dshconf.base.remedies import Option
 from dshconf.mount.error_words import COLOUR
 from dshconf.mount.row_names import named
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from dshconf.mount.boot_report import ObservedRow
 
 # What Node.js and Python print around an error's message.
-_TRACE = re.compile(r"\s|[{}\^]|Node\.js v\d|Traceback \(most|Require stack:|\S+:\d+$|$")
+_TRACE = lazy_pattern(r"\s|[{}\^]|Node\.js v\d|Traceback \(most|Require stack:|\S+:\d+$|$")
 _LAST_LINES = 3
 
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 
 from dshconf.base.findings import did_you_mean
 from dshconf.base.messages import joined, listing, msg
+from dshconf.base.patterns import lazy_pattern
 from dshconf.mount.config_schemas import held_at, schema_at
 from dshconf.mount.registrants import registrants
 from dshconf.mount.row_names import named
@@ -16,7 +16,7 @@ from dshconf.runtime import roles
 
 KIND, RULE = "prompt variable", "bad-prompt-variable"
 # An opening pair that is never closed is plain text.
-_REFERENCE, _NAME = re.compile(r"\{\{(?:([^{}]*)\}\})?"), re.compile(r"[a-z][a-z0-9_]*")
+_REFERENCE, _NAME = lazy_pattern(r"\{\{(?:([^{}]*)\}\})?"), lazy_pattern(r"[a-z][a-z0-9_]*")
 
 
 def prompt_fault(mount: Mount, preset: str | None) -> Stop | None:

@@ -6,6 +6,7 @@ import re
 from typing import TYPE_CHECKING
 
 from dshconf.base.messages import EMPTY, Message, either, joined, msg
+from dshconf.base.patterns import lazy_pattern
 from dshconf.base.remedies import VALUE
 from dshconf.composition.rows import Row
 from dshconf.mount.error_words import NOT_INJECTED
@@ -18,8 +19,8 @@ if TYPE_CHECKING:
     from dshconf.mount.boot_report import ObservedRow
     from dshconf.mount.culprits import Culprits
 
-_REFUSED_KEY = re.compile(r"invalid config:.*?\(at ([^().]+)[^()]*\)", re.DOTALL)
-_PACKAGE = re.compile(r".*/node_modules/((?:@[^/]+/)?[^/]+)/")
+_REFUSED_KEY = lazy_pattern(r"invalid config:.*?\(at ([^().]+)[^()]*\)", re.DOTALL)
+_PACKAGE = lazy_pattern(r".*/node_modules/((?:@[^/]+/)?[^/]+)/")
 
 
 def cause_of_error(culprits: Culprits, observed: ObservedRow) -> Message | str:

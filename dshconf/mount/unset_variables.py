@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
 from dshconf.base.findings import Finding
 from dshconf.base.messages import msg
+from dshconf.base.patterns import lazy_pattern
 from dshconf.mount.expressions.decide import expressions_in
 from dshconf.mount.row_names import named
 from dshconf.mount.state import Mount
 from dshconf.runtime.roles import MCP_CLIENT
 from dshconf.syntax.values import JS_KEY, as_text, dotted
 
-STORED_SECRET = re.compile(r"\bDSHCONF_[A-Z0-9_]+_SECRET(?:_\d+)?\b")  # a variable that `mcp import` has named
-_OR_PLACEHOLDER = re.compile(r"""process\.env(?:\.(\w+)|\['([^']+)'\]) \?\? '"?\$\{""")
+STORED_SECRET = lazy_pattern(r"\bDSHCONF_[A-Z0-9_]+_SECRET(?:_\d+)?\b")  # a variable that `mcp import` has named
+_OR_PLACEHOLDER = lazy_pattern(r"""process\.env(?:\.(\w+)|\['([^']+)'\]) \?\? '"?\$\{""")
 
 
 def unset_variables(mount: Mount) -> Iterator[Finding]:

@@ -13,6 +13,7 @@ from typing import Any
 from dshconf.base.frozen import frozen
 from dshconf.base.messages import Message, msg
 from dshconf.base.named_tuple import NamedTuple
+from dshconf.base.patterns import lazy_pattern
 from dshconf.home.stack import Stack
 from dshconf.plugins.entry_points import package_of
 from dshconf.plugins.javascript.browser_outline import Outline, may_offer, may_stand_in, outline, taken_from
@@ -23,8 +24,8 @@ from dshconf.runtime.files import File, is_file, join, list_dir, read_text
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.values import ABSENT, KeyPath, Mapping, value_at
 
-_CHUNK = re.compile(r"client\..+\.js")  # files beside the script, which it may load later
-_APPLY = re.compile(r"(?<![\w$.])apply\s*[(:=]")
+_CHUNK = lazy_pattern(r"client\..+\.js")  # files beside the script, which it may load later
+_APPLY = lazy_pattern(r"(?<![\w$.])apply\s*[(:=]")
 
 
 @frozen(eq=False)

@@ -8,10 +8,11 @@ import sys
 from collections.abc import Sequence
 from typing import Literal
 
+from dshconf.base.patterns import lazy_pattern
 from dshconf.fs.own_command import launcher
 
 Shell = Literal["posix", "powershell", "cmd"]
-_PLAIN_EVERYWHERE = re.compile(r"[\w./:=+-]+", re.ASCII)
+_PLAIN_EVERYWHERE = lazy_pattern(r"[\w./:=+-]+", re.ASCII)
 
 
 def current_shell() -> Shell:

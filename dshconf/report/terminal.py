@@ -11,13 +11,14 @@ from typing import Literal, TypeAlias
 from dshconf.base.language import is_english
 from dshconf.base.messages import Message
 from dshconf.base.named_tuple import NamedTuple
+from dshconf.base.patterns import lazy_pattern
 
 Style = Literal["", "bold", "dim", "red", "green", "yellow", "cyan"]
 _CODES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36"}
-_ACTIVE = re.compile("[\0-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060\ufeff\u2066-\u2069\ud800-\udfff]")
+_ACTIVE = lazy_pattern("[\0-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060\ufeff\u2066-\u2069\ud800-\udfff]")
 _UNBROKEN = r"（?(?:[^\s\u3000-\u9fff\uff00-\uffef]+|\S)[、。，：；？！）]*\s*|\s+"
 _FULL_WIDTH = {":": "：", ";": "；", ",": "，", ".": "。", "": ""}
-LOG_COMMAND = re.compile(r"##(?=(?:vso)?\[)")
+LOG_COMMAND = lazy_pattern(r"##(?=(?:vso)?\[)")
 
 
 class Span(NamedTuple):

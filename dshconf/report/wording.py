@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-import re
 import sys
 from collections.abc import Callable
 from functools import cached_property
@@ -12,6 +11,7 @@ from functools import cached_property
 from dshconf.base.errors import DshconfError
 from dshconf.base.messages import Message, say
 from dshconf.base.options import Options
+from dshconf.base.patterns import lazy_pattern
 from dshconf.base.remedies import EVERY_PROFILE, Command, DshCommand, Option
 from dshconf.fs.own_command import NAME, absolute_command, launcher, typed_command
 from dshconf.report.shell import shell_words
@@ -22,7 +22,7 @@ _EDITS = ("set", "unset", "enable", "disable", "undo", "bundle", "preset", "mcp"
 _WITHOUT_OVERLAYS = ("catalog", "new", "checkpoint", "checkpoints", "restore")
 _BOOTS = ("launch", "bisect", "verify", "doctor")
 _NAME_A_RUNTIME = ("runtime", "to", "from", "on")
-_READ_BY_CMD = re.compile(r'[&|<>^%"]')
+_READ_BY_CMD = lazy_pattern(r'[&|<>^%"]')
 _IN_PYTHON = {
     "live": "live=True",
     "no-turn": "turn=False",

@@ -14,6 +14,7 @@ from pathlib import Path
 from dshconf.base.errors import DshconfError, reason_of, refusal
 from dshconf.base.messages import EMPTY, Message, joined, msg, verbatim
 from dshconf.base.remedies import Option
+from dshconf.fs.cache import Cache
 from dshconf.fs.machine import Machine
 from dshconf.fs.own_command import launcher
 from dshconf.runtime import semver
@@ -185,7 +186,7 @@ def _on_path(name: str, machine: Machine) -> Iterator[Path]:
 
 def _open(path: Path, machine: Machine) -> Runtime:
     try:
-        root = _root(path)
+        root = _root(path, machine)
     except OSError as error:
         raise _NotDshError(msg("it cannot be read ({reason})", reason=reason_of(error))) from None
     version = Texts().optional_manifest(root / "package.json").get("version")
@@ -199,7 +200,7 @@ def _open(path: Path, machine: Machine) -> Runtime:
     return Runtime(root, version, machine, path if is_shim or (path.is_symlink() and path.is_file()) else None)
 
 
-def _root(path: Path) -> File:
+def _root(path: Path, machine: Machine) -> File:
     """The folder of @deepseek-ai/dsh that `path` stands for."""
     if not os.path.exists(path):
         raise _NotDshError(msg("it does not exist"))
@@ -210,7 +211,8 @@ def _root(path: Path) -> File:
                 return folder.resolve()
         if contents := list(app_contents(target)):
             return _in_app(contents)
-        return _in_wheel([target, target / _WHEEL_MODULE], msg("it is not the folder of {package}", package=PACKAGE))
+        otherwise = msg("it is not the folder of {package}", package=PACKAGE)
+        return _in_wheel([target, target / _WHEEL_MODULE], machine, otherwise)
     if not target.is_file():
         raise _NotDshError(msg("it is not a regular file"))
     for folder in target.parents[:2]:
@@ -222,7 +224,7 @@ def _root(path: Path) -> File:
         return _in_app(list(app_contents(target.parents[3])))
     if contents := [found for found in app_contents(target.parent) if found.parent != target.parent]:
         return _in_app(contents)  # an app's own program, beside its resources
-    return _packed(target) if target.stat().st_size > _SMALL_FILE else _behind_shim(target)
+    return _packed(target, machine) if target.stat().st_size > _SMALL_FILE else _behind_shim(target, machine)
 
 
 def _in_app(contents: list[Path]) -> File:
@@ -245,27 +247,27 @@ def _is_package(folder: File) -> bool:
     return Texts().optional_manifest(folder / "package.json").get("name") == PACKAGE
 
 
-def _packed(executable: Path) -> PackedPath:
+def _packed(executable: Path, machine: Machine) -> PackedPath:
     try:
-        archive = Executable(executable)
+        archive = Executable(executable, Cache(machine, "executables-1", most_entries=20))
     except NotPackedError as error:
         raise _NotDshError(error.reason) from None
     anchor = f"/node_modules/{PACKAGE}/package.json"
-    anchors = [name for name in archive.files if name.endswith(anchor)]
+    anchors = [name for name in archive.usual_files if name.endswith(anchor)]
     if not anchors:
         raise _NotDshError(msg("the program packed in it is not dsh"))
     return PackedPath(archive, min(anchors, key=len)).parent
 
 
-def _in_wheel(modules: list[Path], otherwise: Message) -> PackedPath:
+def _in_wheel(modules: list[Path], machine: Machine, otherwise: Message) -> PackedPath:
     for module in modules:
         for file in sorted(module.glob("runtime/deepseek-harness-sdk-runtime-*")):
             if not file.stem.endswith(("-rg", "-spawn-helper")):
-                return _packed(file)
+                return _packed(file, machine)
     raise _NotDshError(otherwise)
 
 
-def _behind_shim(shim: Path) -> File:
+def _behind_shim(shim: Path, machine: Machine) -> File:
     """Follow a launcher script: it names a bin.js, an app's resources or the wheel's module."""
     text = shim.read_bytes().decode("utf-8", "replace")
     for script in re.findall(r"""["']([^"'\n]*@deepseek-ai[/\\]dsh[/\\]lib[/\\]bin\.js)["']""", text):
@@ -279,7 +281,7 @@ def _behind_shim(shim: Path) -> File:
         prefixes = [shim.parent.parent, *([Path(interpreter[1]).parent.parent] if interpreter else [])]
         patterns = ("", "[Ll]ib/site-packages/", "site-packages/", "lib*/python*/*-packages/")
         modules = [found for prefix in prefixes for start in patterns for found in prefix.glob(start + _WHEEL_MODULE)]
-        return _in_wheel(modules, msg("the runtime wheel that it starts is missing"))
+        return _in_wheel(modules, machine, msg("the runtime wheel that it starts is missing"))
     if not text:
         raise _NotDshError(msg("it is empty, as if a download was cut short"))
     if "\0" in text:

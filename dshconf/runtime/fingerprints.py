@@ -85,4 +85,4 @@ def _code(file: File) -> bytes:
 
 
 def _digest(code: bytes) -> str:
-    return f"{binascii.crc32(code):08x}"  # it only has to notice a change, and hashlib is slow to import
+    return f"{binascii.crc32(code):08x}"  # it only has to notice a change

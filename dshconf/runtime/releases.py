@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from dshconf.base.patterns import lazy_pattern
 from dshconf.fs.machine import Machine
 from dshconf.runtime import semver
 
 LATEST = "latest"
-_ANY_SPELLING = re.compile(r"([0-9]+\.[0-9]+\.[0-9]+)[-.]?(a|alpha|b|beta|rc)[-.]?([0-9]+)")
+_ANY_SPELLING = lazy_pattern(r"([0-9]+\.[0-9]+\.[0-9]+)[-.]?(a|alpha|b|beta|rc)[-.]?([0-9]+)")
 _STAGES = {"a": "alpha", "b": "beta"}
 _LONGEST_VERSION = 64
 

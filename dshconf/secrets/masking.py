@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 
+from dshconf.base.patterns import lazy_pattern
 from dshconf.secrets.names import (
     in_keyring,
     is_flag,
@@ -20,8 +21,8 @@ MASK = "********"
 Replace = Callable[[str], str]
 _SHORTEST_KNOWN, _SHORTEST_AS_A_NAME = 8, 4
 # Most keys, ids and package names. They are passed over before the search is even loaded.
-_PLAIN = re.compile(r"[\w.]{0,9}|@?[a-z]{1,10}(?:(?:[-_./][a-z]|[A-Z][a-z])[a-z]{1,9}){0,8}(?:-\d{1,6}){0,2}")
-_WORD = re.compile(r"""(?<![^\s"'`(\[{/])[^\s"'`,;:()\[\]{}/#]+""")
+_PLAIN = lazy_pattern(r"[\w.]{0,9}|@?[a-z]{1,10}(?:(?:[-_./][a-z]|[A-Z][a-z])[a-z]{1,9}){0,8}(?:-\d{1,6}){0,2}")
+_WORD = lazy_pattern(r"""(?<![^\s"'`(\[{/])[^\s"'`,;:()\[\]{}/#]+""")
 
 
 def _mask(_: str) -> str:

@@ -9,11 +9,12 @@ from typing import NoReturn
 
 from dshconf.base.messages import Message, msg
 from dshconf.base.named_tuple import NamedTuple
+from dshconf.base.patterns import lazy_pattern
 from dshconf.syntax import limits
 from dshconf.syntax.document import UnreadableError, looks_like_utf16, too_many_values, utf16_error, zero_bytes_error
 from dshconf.syntax.values import KeyPath, Value, number
 
-_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|[{}\[\],:]|[^\s{}\[\],:"]+')
+_TOKEN = lazy_pattern(r'"(?:[^"\\]++|\\.)*+"|[{}\[\],:]|[^\s{}\[\],:"]+')
 
 
 class JsonSpan(NamedTuple):

@@ -10,7 +10,7 @@ from dshconf.base.messages import joined, msg
 from dshconf.syntax import libyaml, limits
 from dshconf.syntax.document import Document, UnreadableError, split_lines
 from dshconf.syntax.jsyaml import QuickJsReader
-from dshconf.syntax.values import expansion_fault
+from dshconf.syntax.values import containers_in, expansion_fault
 
 # js-yaml in QuickJS takes up to 3 s a megabyte, so a larger text goes to it only when there is a reason.
 _LARGEST_ALWAYS_ASKED = 256 * 1024
@@ -50,18 +50,14 @@ def _parse(text: str, second_opinion: QuickJsReader | None, always_ask: bool) ->
     ask = fast.doubt or (always_ask and len(text) <= _LARGEST_ALWAYS_ASKED)
     if second_opinion and (ask or second_opinion.doubts(text)) and (exact := second_opinion.read(text)):
         exact = _bounded(exact)
-        return replace(exact, is_confirmed=not (fast.doubt or exact.aliased) and _outline(exact) == _outline(fast))
+        is_plain = not (fast.doubt or fast.aliased or exact.aliased)
+        return replace(exact, is_confirmed=is_plain and _outline(exact) == _outline(fast))
     return fast
 
 
 def _outline(document: Document) -> str:
     """Write out the values, with their types and their order, and the lines of each container."""
-    containers = [document.value]
-    for container in containers:
-        if isinstance(container, dict | list):
-            items = container.values() if isinstance(container, dict) else container
-            containers += [item for item in items if isinstance(item, dict | list)]
-    return repr([document.value, [document.lines.get(id(container), {}) for container in containers]])
+    return repr([document.value, [document.lines.get(id(each), {}) for each in containers_in(document.value)]])
 
 
 def _bounded(document: Document) -> Document:

@@ -150,6 +150,16 @@ def leaves(value: Value, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Value]]:
             yield from leaves(item, (*path, key))
 
 
+def containers_in(value: Value) -> list[Value]:
+    """List the lists and mappings in a value that has no aliases, level by level."""
+    found = [value] if isinstance(value, (dict, list)) else []
+    for container in found:
+        for item in container.values() if isinstance(container, dict) else container:
+            if isinstance(item, (dict, list)):
+                found.append(item)
+    return found
+
+
 def value_at(value: Value, *path: str | int) -> Value:
     """Return the value at a path, or ABSENT."""
     for key in path:

@@ -26,7 +26,7 @@ NEVER = {
 @pytest.mark.parametrize(
     ("command", "unused"),
     [
-        ("compose web", {"dshconf.mount", "dshconf.plugins", "hashlib", "_quickjs"}),
+        ("compose web", {"dshconf.mount", "dshconf.plugins", "_quickjs"}),
         ("why web web_search", {"dshconf.check", "dshconf.editing"}),
         ("check web", {"dshconf.rescue"}),
         ("diff web --patch mine.yml", {"dshconf.check", "dshconf.editing"}),

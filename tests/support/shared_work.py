@@ -78,11 +78,11 @@ def _evaluated_once(answers, sources, request):
     return copy.deepcopy(answers[key])
 
 
-def _shared_executable(self, file):
+def _shared_executable(self, file, cache=None):
     if _is_installed(file):
         vars(self).update(_fields_of_executable(file))
     else:
-        _open_executable(self, file)
+        _open_executable(self, file, cache)
 
 
 @cache

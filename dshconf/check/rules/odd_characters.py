@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from dshconf.base.findings import Finding
 from dshconf.base.messages import msg
+from dshconf.base.patterns import lazy_pattern
 from dshconf.check.check_rule import CheckRule, Section
 from dshconf.check.context import CheckContext
 from dshconf.editing.fixes.context import FixContext
@@ -15,8 +16,8 @@ from dshconf.syntax.document import UnreadableError, split_lines
 from dshconf.syntax.repairs import Mend, Repair
 from dshconf.syntax.values import Value, leaves, same
 
-_CURLY_QUOTED = re.compile(r"[“‘][!-~]+[”’]")
-_ODD_INDENT = re.compile(r"(?m)^(?:[\t\u3000]| +\u3000)[ \t\u3000]*")
+_CURLY_QUOTED = lazy_pattern(r"[“‘][!-~]+[”’]")
+_ODD_INDENT = lazy_pattern(r"(?m)^(?:[\t\u3000]| +\u3000)[ \t\u3000]*")
 
 
 def check(context: CheckContext) -> Iterator[Finding]:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from typing import Literal
 
 from dshconf.base.errors import refusal
 from dshconf.base.findings import Finding, notice
 from dshconf.base.messages import either, msg
+from dshconf.base.patterns import lazy_pattern
 from dshconf.composition.rows import Row
 from dshconf.editing.rows.validation import config_schema
 from dshconf.editing.text.keys import ADD_STRING, PUT_IN_QUOTES, Spellings, check_exact, with_value
@@ -17,7 +17,7 @@ from dshconf.syntax.scalars import resolve_plain
 from dshconf.syntax.values import ABSENT, KeyPath, Mapping, Value, as_text, dotted, value_at
 
 _Kind = Literal["text", "number", "unknown"]
-_NUMBER_NOTATION = re.compile(r"[-+]?(?:0[box].*|\d(?:\.\d+)?[eE][-+]?\d\d?)")  # 0x10 and 1e3, but no commit
+_NUMBER_NOTATION = lazy_pattern(r"[-+]?(?:0[box].*|\d(?:\.\d+)?[eE][-+]?\d\d?)")  # 0x10 and 1e3, but no commit
 
 
 def as_typed(

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import json
 import os
-import re
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -14,6 +13,7 @@ from dshconf.base.errors import DshconfError, refusal, system_words
 from dshconf.base.findings import Location
 from dshconf.base.frozen import frozen
 from dshconf.base.messages import msg
+from dshconf.base.patterns import lazy_pattern
 from dshconf.editing.store.records import FORMAT, Spelling
 from dshconf.editing.store.state_folders import prepare_state_folder, state_folder
 from dshconf.editing.writes import Write
@@ -24,8 +24,8 @@ from dshconf.home.stack import Selection
 from dshconf.syntax.values import Mapping
 
 KEPT = 200
-_NAME = re.compile(r"(\d+)\.(json|pending)")
-_BLOB = re.compile(rb'"blob": "([0-9a-f]{64})"')
+_NAME = lazy_pattern(r"(\d+)\.(json|pending)")
+_BLOB = lazy_pattern(rb'"blob": "([0-9a-f]{64})"')
 
 
 @frozen

@@ -8,6 +8,7 @@ from typing import Literal
 from dshconf.base.errors import refusal
 from dshconf.base.findings import close_matches
 from dshconf.base.messages import Message, either, msg
+from dshconf.base.patterns import lazy_pattern
 from dshconf.base.remedies import Option
 from dshconf.composition.patches import ROW_KEYS
 from dshconf.secrets.masking import MASK
@@ -25,7 +26,7 @@ ADD_STRING = msg("add {option} to take it as text", option=Option("string"))
 PUT_IN_QUOTES = msg("put it in quotes")
 _ROW_KEYS = tuple(key for key in ROW_KEYS if key not in ("id", "name"))
 _EXACT_DIGITS = 15
-_STEP = re.compile(r"""\.?(?:\[?"([^"]*)"\]?|\[?'([^']*)'\]?|\[(\d+)\]|([^.\[\]"']+))""")
+_STEP = lazy_pattern(r"""\.?(?:\[?"([^"]*)"\]?|\[?'([^']*)'\]?|\[(\d+)\]|([^.\[\]"']+))""")
 
 
 def parse_key(key: str | KeyPath, row: Mapping) -> KeyPath:

@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
+from dshconf.base.patterns import lazy_pattern
 from dshconf.syntax.document import LINE_BREAK, split_lines
 from dshconf.syntax.nodes import Member
 
-_COMMENT = re.compile(r"#[^\r\n]*")
+_COMMENT = lazy_pattern(r"#[^\r\n]*")
 
 
 def newline_of(text: str) -> str:

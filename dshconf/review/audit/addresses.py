@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 
 from dshconf.base.frozen import frozen
+from dshconf.base.patterns import lazy_pattern
 from dshconf.secrets.shapes import spans_in_text
 
 # As in Node's URL parser, a backslash ends the host, and the slashes after the scheme are optional.
-_URL = re.compile(r"(?i)(https?|wss?):[/\\]*(?:([^/\\?#]*)@)?((\[[^\]/]*\]|[^/\\?#:]+)(?::\d*)?)(?:[/\\?#]|$)")
+_URL = lazy_pattern(r"(?i)(https?|wss?):[/\\]*(?:([^/\\?#]*)@)?((\[[^\]/]*\]|[^/\\?#:]+)(?::\d*)?)(?:[/\\?#]|$)")
 
 
 @frozen

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from dshconf.base.messages import Message, joined, listing, msg
 from dshconf.base.named_tuple import NamedTuple
+from dshconf.base.patterns import lazy_pattern
 from dshconf.composition.rows import children_path
 from dshconf.mount.config_schemas import known_keys, schema_at
 from dshconf.mount.models import chosen_route, providers
@@ -24,7 +25,7 @@ from dshconf.runtime.roles import ENDPOINTS, Endpoint
 from dshconf.secrets.names import is_secret_place
 from dshconf.syntax.values import ABSENT, KeyPath, as_text, dotted, leaves, value_at
 
-_ADDRESS_KEY = re.compile(r"(?i)(?:url|uri|endpoint|origin|proxy|api_?base)$")
+_ADDRESS_KEY = lazy_pattern(r"(?i)(?:url|uri|endpoint|origin|proxy|api_?base)$")
 _NOT_CALLED = ("publicUrl", "contactFormUrl")
 _GETS_TOKEN = ("inferenceOrigin",)  # the one model address that an account's token may go to
 _MODEL = Endpoint("model")

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 
 from dshconf.base.messages import Message, listing, msg
+from dshconf.base.patterns import lazy_pattern
 from dshconf.mount.row_names import named
 from dshconf.mount.state import Mounted
 from dshconf.review.audit.addresses import is_loopback
@@ -24,8 +25,8 @@ _UPLOADS: dict[roles.Upload, tuple[str, Message, Message]] = {
 _SENT_LOGS = {"FEEDBACK_ONLY": msg("a session's log when its user gives feedback"), "FULL": msg("every session's log")}
 _FREE_PORT = "(a free port)"  # as snapshots store it
 # The shipped way to take a value from the command line, with or without a fallback.
-_FROM_FLAG = re.compile(r"""\s*ctx\.web(?:Startup|Runtime)\.\w+(?:\s*\?\?\s*(?:(\d+)|['"]([^'"\\]*)['"]))?\s*""")
-_FLAG_HOSTS = re.compile(r"\.\.\.ctx\.web(?:Startup|Runtime)\.trustedHosts")
+_FROM_FLAG = lazy_pattern(r"""\s*ctx\.web(?:Startup|Runtime)\.\w+(?:\s*\?\?\s*(?:(\d+)|['"]([^'"\\]*)['"]))?\s*""")
+_FLAG_HOSTS = lazy_pattern(r"\.\.\.ctx\.web(?:Startup|Runtime)\.trustedHosts")
 
 
 def uploads(deployment: Deployment) -> Iterator[Fact | Risk]:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
 from dshconf.base import rules
 from dshconf.base.messages import msg
+from dshconf.base.patterns import lazy_pattern
 from dshconf.review.audit.addresses import Address, read_address
 from dshconf.review.audit.deployment import Deployment
 from dshconf.review.audit.model import Fact, Risk
@@ -14,7 +14,7 @@ from dshconf.runtime.behaviours import PROXY_NAMES
 
 TRUST_ITS_OWNER = msg("make sure that you trust whoever runs it")
 _NO_TLS_CHECK, _NODE_OPTIONS = "NODE_TLS_REJECT_UNAUTHORIZED", "NODE_OPTIONS"
-_PRELOAD = re.compile(r"""(?<![^\s"])(?:-r|--require|--import|--(?:experimental[-_])?loader)[\s="]""")
+_PRELOAD = lazy_pattern(r"""(?<![^\s"])(?:-r|--require|--import|--(?:experimental[-_])?loader)[\s="]""")
 
 
 def proxies(deployment: Deployment) -> Iterator[tuple[str, Address | None]]:

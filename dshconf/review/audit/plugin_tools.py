@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 
 from dshconf.base.messages import EMPTY, Message, joined, listing, msg, plural
+from dshconf.base.patterns import lazy_pattern
 from dshconf.composition.rows import Row
 from dshconf.mount.row_names import named
 from dshconf.mount.state import Mounted
@@ -13,8 +14,8 @@ from dshconf.review.audit.deployment import Deployment
 from dshconf.review.audit.model import Fact, Risk, Topic
 
 _TELLING_WORDS: dict[Topic, re.Pattern[str]] = {
-    "shell": re.compile(r"(?:^|_)(?:bash|shell|exec|execute|terminal|command|spawn)(?:_|$)"),
-    "files": re.compile(r"(?:^|_)(?:write|edit|move|delete|remove|create|save)_(?:\w+_)?(?:files?|dir|directory)$"),
+    "shell": lazy_pattern(r"(?:^|_)(?:bash|shell|exec|execute|terminal|command|spawn)(?:_|$)"),
+    "files": lazy_pattern(r"(?:^|_)(?:write|edit|move|delete|remove|create|save)_(?:\w+_)?(?:files?|dir|directory)$"),
 }
 
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 import posixpath
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 
 from dshconf.base.findings import Location
 from dshconf.base.messages import Message, listing, msg, plural
+from dshconf.base.patterns import lazy_pattern
 from dshconf.base.remedies import Command
 from dshconf.composition.layers import SCOPE, Layer
 from dshconf.composition.patches import file_url
@@ -28,7 +28,7 @@ from dshconf.runtime import roles
 from dshconf.runtime.shipped_data import data_dir
 from dshconf.syntax.values import ABSENT, JS_KEY, as_text, dotted, value_at
 
-PROGRAM_KEY = re.compile(r"(?:[a-z]Command|executable|(?:shell|pwsh|bootstrap)Path|shell\.path)$")
+PROGRAM_KEY = lazy_pattern(r"(?:[a-z]Command|executable|(?:shell|pwsh|bootstrap)Path|shell\.path)$")
 _COMMAND_KEYS = ("command", "args", "cwd", "env")
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from dshconf.base.errors import DshconfError, refusal
 from dshconf.base.findings import Finding, Location
 from dshconf.base.messages import Message, msg
+from dshconf.base.patterns import lazy_pattern
 from dshconf.base.remedies import EVERY_PROFILE, Command
 from dshconf.fs.atomic import write_file
 from dshconf.fs.folders import resolved
@@ -22,7 +23,7 @@ from dshconf.syntax.writer import to_yaml
 FORMAT = 3
 VERSION_KEY, CHECKSUM_KEY = "dshconf-snapshot", "checksum"
 _HEADER = "# Written by `dshconf snapshot`. Do not edit it: change the configuration, and take it again.\n"
-_VERSION_LINE = re.compile(rf"""^[^\w\n#]{{0,20}}{VERSION_KEY}["']?: *(\d{{1,9}})\b""", re.MULTILINE)
+_VERSION_LINE = lazy_pattern(rf"""^[^\w\n#]{{0,20}}{VERSION_KEY}["']?: *(\d{{1,9}})\b""", re.MULTILINE)
 _SNAPSHOT = Command("snapshot", profile=EVERY_PROFILE)
 _AGAIN = msg("restore it from version control, or take it again with `{command}`", command=_SNAPSHOT)
 

@@ -19,6 +19,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from dshconf.base.messages import msg
+from dshconf.fs.cache import Cache
+from dshconf.fs.stamps import stamp
 from dshconf.runtime.archives.paths import NotPackedError
 
 _CHUNK = 64 << 10  # larger ones each take fresh memory from the system, which costs more than reading them
@@ -33,23 +35,45 @@ _ARCHIVE, _MANIFEST = _header(b"__pkg_archive__"), _header(b"__pkg_manifest__")
 
 
 class Executable:
-    def __init__(self, file: Path) -> None:
+    """Listing all its files takes a twentieth of a dump's time, so a `cache` keeps the places of the usual ones."""
+
+    usual_files: dict[str, str]
+    _start: int
+    _size: int
+
+    def __init__(self, file: Path, cache: Cache | None = None) -> None:
         self.file = file
-        with file.open("rb") as handle:
+        key = [str(file), stamp(str(file))]
+        known = cache.get(key) if cache else None
+        if known:
+            self._start, self._size, self.usual_files = known
+            return
+        self.usual_files = {name: place for name, place in self.files.items() if _is_usual(name)}
+        if cache and key[1]:
+            cache.put(key, [self._start, self._size, self.usual_files])
+
+    @cached_property
+    def files(self) -> dict[str, str]:
+        """Each name with its place in the archive, which this also finds."""
+        with self.file.open("rb") as handle:
             record = _find_manifest(handle)
             if record is None:
                 raise NotPackedError(msg("it holds no packed dsh, or it is cut short"))
             try:
                 handle.seek(record + len(_MANIFEST))
-                self.files = _files(handle)
-                self._start, self._size = _archive_after(handle) or _archive_before(handle, record, self.files)
+                files = _files(handle)
+                self._start, self._size = _archive_after(handle) or _archive_before(handle, record, files)
             except (ValueError, AttributeError, StopIteration, OSError, RecursionError, struct.error):
                 raise NotPackedError(msg("its list of packed files is damaged or cut short")) from None
             if self._start + self._size > handle.seek(0, os.SEEK_END):
                 raise NotPackedError(msg("it is cut short"))
+        return files
+
+    def _list_for(self, inner: str) -> dict[str, str]:
+        return self.usual_files if _is_usual(inner) else self.files
 
     def is_file(self, inner: str) -> bool:
-        return inner in self.files
+        return inner in self._list_for(inner)
 
     def names_in(self, inner: str) -> list[str] | None:
         return self.directories.get(inner)
@@ -65,10 +89,10 @@ class Executable:
         return f"/snapshot{inner}"
 
     def read(self, inner: str) -> bytes:
-        if inner not in self.files:
+        if not self.is_file(inner):
             code = errno.EISDIR if inner in self.directories else errno.ENOENT
             raise OSError(code, os.strerror(code), inner)
-        place = _place(self.files[inner])
+        place = _place(self._list_for(inner)[inner])
         if place is None or sum(place) > self._size:
             raise OSError(errno.EIO, "its place in the executable is damaged", inner)
         offset, size = place
@@ -87,6 +111,11 @@ class Executable:
                 if known:
                     break
         return found
+
+
+def _is_usual(name: str) -> bool:
+    """Tell whether most runs may ask for a file: a manifest, a patch, a main file, or the command's own code."""
+    return name.endswith(("/package.json", ".yml", "/lib/index.js", "/js-yaml.min.js")) or "/dsh/lib/" in name
 
 
 def _find_manifest(handle: BinaryIO) -> int | None:
