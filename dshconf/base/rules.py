@@ -6,16 +6,17 @@ Every command loads this module, so what only `check` needs of a rule is in `che
 
 from __future__ import annotations
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from functools import cache
 from typing import Literal
 
+from dshconf.base.frozen import frozen
 from dshconf.base.messages import EMPTY, Message, msg
 
 Severity = Literal["error", "warning", "note"]
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@frozen(eq=False)
 class Rule:
     """A kind of finding. There is one object for each id."""
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
@@ -49,7 +50,7 @@ class ProfileFolder:
     problem: Finding | None = None  # why dsh cannot read package.json; `bundles` is then our best guess
     notices: tuple[Finding, ...] = ()
 
-    @property
+    @cached_property
     def directory(self) -> Path:
         return self.home / "profiles" / self.name
 

@@ -77,6 +77,10 @@ class Packages:
     def _sources(self) -> Sources:
         return Sources(self.stack)
 
+    @cached_property
+    def _modules(self) -> Path:
+        return self.stack.profile.directory / "node_modules"
+
     def find(self, name: str) -> Package:
         if name not in self._found:
             self._found[name] = self._find(name)
@@ -102,7 +106,7 @@ class Packages:
         package = package_of(name)
         if (app := self.stack.runtime.app) and package == app.package:
             return _opaque(name)
-        own = self.stack.profile.directory / "node_modules" / package
+        own = self._modules / package
         known = self.catalog.plugin(name)
         if self.catalog.approximate and "\0" not in name:  # the runtime may have dropped a package, or added one
             if not self.stack.runtime.own_package(package):

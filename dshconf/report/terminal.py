@@ -73,7 +73,7 @@ def paragraphs(*blocks: Sequence[Line]) -> list[Line]:
 
 
 def inert(text: str) -> str:
-    return _ACTIVE.sub(lambda found: ascii(found[0])[1:-1], text)
+    return text if text.isprintable() else _ACTIVE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def text_of(part: Span | str) -> str:

@@ -51,3 +51,18 @@ def test_a_quick_exit_still_cleans_up_and_keeps_the_status(box):
         main.program()"""
     result = box.run([sys.executable, "-c", program])
     assert (result.returncode, result.stdout, list((box.root / "tmp").iterdir())) == (3, "late\n", [])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", ["compose web --format json", "explain web", "check web", "why web nothing"])
+def test_what_is_cached_changes_no_answer(box, command):
+    """Each run is a process, since those of a test share what they read of dsh."""
+    patch = box.write("home/cordis.patch.yml", "- {id: tool-wbe, disabled: true}\n- id: web\n  config: {a: 1}\n")
+    first, second = (box.dshconf(*command.split(), status=None, process=True) for _ in range(2))
+    assert (first.returncode, first.stdout, first.stderr) == (second.returncode, second.stdout, second.stderr)
+    kinds = {file.parent.name for file in (box.root / "user").rglob("*") if file.is_file()}
+    assert {"executables-1", "shipped-yaml-1"} <= kinds
+    assert ("confirmed-yaml-1" in kinds) == command.startswith("check")
+    patch.write_text("- {id: tool-wbe, disabled: true}\n- id: web\n  config: {a: 1\n", encoding="utf-8")
+    broken = box.dshconf(*command.split(), status=None, process=True)
+    assert "yaml-syntax" in broken.stdout + broken.stderr

@@ -36,7 +36,7 @@ def check(context: CheckContext) -> Iterator[Finding]:
             if "!!js" in context.line(entry.at(*path, "[object Object]")):
                 continue
             hint = msg("fill it in, or put it in quotes if it is meant as text")
-        elif not isinstance(value, str):
+        elif not isinstance(value, str) or "{" not in value:
             continue
         elif variable := re.fullmatch(r"(?:Bearer )?\$\{(?:env:)?([A-Z_][A-Z0-9_]*)(?::?-[^}]*)?\}", value):
             hint = msg("read the variable with `!!js process.env.{variable}`", variable=variable[1])

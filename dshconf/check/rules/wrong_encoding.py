@@ -33,8 +33,10 @@ from dshconf.syntax.values import KeyPath
 def check(context: CheckContext) -> Iterator[Finding]:
     damaged: dict[str | None, list[tuple[Entry, KeyPath]]] = {}
     for entry, path, value in context.values:
+        if not isinstance(value, str) or value.isascii():
+            continue
         # The second pattern is UTF-8 that was read as Latin-1 or Windows-1252, and saved again.
-        if isinstance(value, str) and re.search("\ufffd|(?:[\xc3\xe2-\xe9][\x80-\xbf\u0152-\u2122]{1,2}){2}|â€", value):
+        if re.search("\ufffd|(?:[\xc3\xe2-\xe9][\x80-\xbf\u0152-\u2122]{1,2}){2}|â€", value):
             damaged.setdefault(entry.place.file, []).append((entry, path))
     for (entry, path), *others in damaged.values():
         message = msg(
