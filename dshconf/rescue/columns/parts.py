@@ -79,7 +79,7 @@ class PluginParts:
         if not moved:
             return replace(reduced, known_packages=whole.packages)
         pending = stack.selection.pending
-        selection = replace(stack.selection, pending=pending._replace(moved=(*pending.moved, *moved)))
+        selection = replace(stack.selection, pending=replace(pending, moved=(*pending.moved, *moved)))
         return replace(reduced, stack=replace(reduced.stack, selection=selection))
 
     def users_in(self, fault: Finding) -> set[Piece]:

@@ -64,4 +64,4 @@ def _with_file(stack: Stack, file: Path, content: bytes) -> Stack:
     pending = stack.selection.pending
     contents = tuple({**dict(pending.contents), file: content}.items())
     seen = {name: text for name, text in stack.texts.seen.items() if name != str(file)}
-    return load_stack(replace(stack.selection, pending=pending._replace(contents=contents)), Texts(seen))
+    return load_stack(replace(stack.selection, pending=replace(pending, contents=contents)), Texts(seen))

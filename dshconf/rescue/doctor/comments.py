@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,11 +12,11 @@ from dshconf.base.findings import Finding, Location, cause_of
 from dshconf.base.named_tuple import NamedTuple
 from dshconf.editing.plan import Plan, foresee, to_bytes, to_text
 from dshconf.editing.text.lines import line_span, newline_of, with_a_list
-from dshconf.editing.writes import Write, planned_bytes
 from dshconf.home.profiles import DOCTOR_COMMENT
 from dshconf.home.stack import Selection
 from dshconf.inspection import Inspection
 from dshconf.mount.state import Mount
+from dshconf.rescue.doctor.steps import plan_text
 from dshconf.syntax.document import decode, split_lines
 from dshconf.syntax.values import same
 
@@ -118,7 +118,7 @@ def plan_without_comment(selection: Selection, mark: Mark) -> Plan:
             return text.replace(mark.comment, "", 1)
         return text.replace(f"true{mark.comment.partition(_WAS)[0]}{_WAS}", "", 1)
 
-    return _plan_text(selection, Path(mark.place.file or ""), without)
+    return plan_text(selection, Path(mark.place.file or ""), without)
 
 
 def plan_set_aside(selection: Selection, file: Path, spans: list[tuple[int, int]], reason: str) -> Plan:
@@ -133,7 +133,7 @@ def plan_set_aside(selection: Selection, file: Path, spans: list[tuple[int, int]
             text = text[:start] + newline.join([header, *(f"# {line}" for line in lines)]) + text[end:]
         return with_a_list(text)
 
-    return _plan_text(selection, file, commented)
+    return plan_text(selection, file, commented)
 
 
 class CommentedLines(NamedTuple):
@@ -180,12 +180,4 @@ def plan_put_back(selection: Selection, aside: CommentedLines) -> Plan:
         plain = (line.removeprefix("#").removeprefix(" ") for line in split_lines(text[start:end])[1:])
         return re.sub(r"(?m)^\[\]\r?(?:\n|\Z)", "", text[:start] + newline_of(text).join(plain) + text[end:])
 
-    return _plan_text(selection, Path(aside.place.file or ""), uncommented)
-
-
-def _plan_text(selection: Selection, file: Path, change: Callable[[str], str]) -> Plan:
-    before, found = Inspection.load(selection), planned_bytes(file, selection.pending)
-    write = Write(file, found, to_bytes(change(to_text(found or b""))))
-    if write.after == found:
-        return Plan("doctor", before, before)
-    return Plan("doctor", before, foresee(before, [write]), (write,))
+    return plan_text(selection, Path(aside.place.file or ""), uncommented)

@@ -18,13 +18,13 @@ from dshconf.editing.fixes.common_fixers import is_typo
 from dshconf.editing.plan import Plan, to_bytes, to_text
 from dshconf.editing.rows.shared_files import others_after
 from dshconf.editing.text.lines import line_span, newline_of
-from dshconf.editing.writes import Write, planned_bytes, private_file
+from dshconf.editing.writes import planned_bytes, private_file
 from dshconf.home import credentials
 from dshconf.home.stack import Selection, Stack
 from dshconf.inspection import Inspection
 from dshconf.mount.damaged_state import damaged_files
 from dshconf.rescue.doctor.examination import Examination
-from dshconf.rescue.doctor.steps import Treatment, after_writes, lines_have_changed
+from dshconf.rescue.doctor.steps import Treatment, after_writes, lines_have_changed, plan_text
 from dshconf.syntax.document import UnreadableError
 from dshconf.syntax.likely_texts import likely_manifest, likely_yaml
 from dshconf.syntax.reader import read_yaml
@@ -49,7 +49,7 @@ def corrections(now: Examination, finding: Finding) -> Iterator[Treatment]:
         return
     if mend := _correction(now, finding, text, finding.location.line or 1):
         what = msg("correct {file}: {change}", file=file.name, change=mend.what)
-        planner = partial(_plan_text, finding=finding, file=file, old=text, new=mend.text)
+        planner = partial(_plan_correction, finding=finding, file=file, old=text, new=mend.text)
         yield Treatment("mend", what, finding, planner, None, subject=mend.text)
 
 
@@ -101,16 +101,18 @@ def _is_settings(stack: Stack, text: str) -> bool:
     return isinstance(value, dict) and all(isinstance(section, dict) for section in value.values())
 
 
-def _plan_text(selection: Selection, finding: Finding, file: Path, old: str, new: str) -> Plan:
+def _plan_correction(selection: Selection, finding: Finding, file: Path, old: str, new: str) -> Plan:
     """dsh then does what the user wrote. It is not made to start if it would ignore a restriction."""
-    found = planned_bytes(file, selection.pending)
-    if to_text(found or b"") != old:
-        raise lines_have_changed()
-    write = Write(file, found, to_bytes(new))
-    before, after = Inspection.load(selection), Inspection.load(after_writes(selection, [write]))
-    if idle_restrictions([(before, after), *others_after(before, [write])]):
-        return Plan("doctor", before, before, undecided=(finding,))
-    return Plan("doctor", before, after, (write,))
+
+    def corrected(text: str) -> str:
+        if text != old:
+            raise lines_have_changed()
+        return new
+
+    plan = plan_text(selection, file, corrected)
+    if idle_restrictions([(plan.before, plan.after), *others_after(plan.before, plan.writes)]):
+        return Plan("doctor", plan.before, plan.before, undecided=(finding,))
+    return plan
 
 
 def _of_credentials(now: Examination, finding: Finding, file: Path) -> Iterator[Treatment]:

@@ -12,12 +12,13 @@ from dshconf.base.findings import Finding
 from dshconf.base.frozen import frozen
 from dshconf.base.messages import Message, msg
 from dshconf.base.named_tuple import NamedTuple
-from dshconf.editing.plan import Plan, chain
+from dshconf.editing.plan import Plan, chain, to_bytes, to_text
 from dshconf.editing.scaffold import profile_dir
-from dshconf.editing.writes import Write
+from dshconf.editing.writes import Write, planned_bytes
 from dshconf.fs.steps import Chmod, Move
 from dshconf.home.pending import Pending
 from dshconf.home.stack import Selection
+from dshconf.inspection import Inspection
 from dshconf.review.comparison.widening import Widening
 
 Planner: TypeAlias = Callable[[Selection], Plan]
@@ -68,6 +69,15 @@ def after_writes(selection: Selection, writes: Iterable[Write]) -> Selection:
 
 def after_steps(selection: Selection, steps: Iterable[Planned]) -> Selection:
     return after_writes(selection, (write for step in steps for write in step.plan.writes))
+
+
+def plan_text(selection: Selection, file: Path, change: Callable[[str], str]) -> Plan:
+    """Plan to change the text of a file, as the earlier steps have left it."""
+    before, found = Inspection.load(selection), planned_bytes(file, selection.pending)
+    write = Write(file, found, to_bytes(change(to_text(found or b""))))
+    if write.after == found:
+        return Plan("doctor", before, before)
+    return Plan("doctor", before, Inspection.load(after_writes(selection, [write])), (write,))
 
 
 def lines_have_changed() -> DshconfError:
