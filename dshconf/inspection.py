@@ -115,6 +115,17 @@ class Inspection:
         folders = (build_rows(compose([folder.layer]), folder.id) for folder in self.preset_folders)
         return [*self.composed_rows, *(row for rows in folders for row in rows)]
 
+    @fact
+    def rows_by_id(self) -> dict[str | None, list[Row]]:
+        found: dict[str | None, list[Row]] = {}
+        for row in self.rows:
+            found.setdefault(row.id, []).append(row)
+        return found
+
+    def namesakes(self, row: Row) -> list[Row]:
+        """List the rows that have the id of a row, which may be one of another composition."""
+        return self.rows_by_id.get(row.id, [])
+
     @property
     def warnings(self) -> list[Finding]:
         """What is left out of `rows`, and what qualifies any answer."""

@@ -44,7 +44,7 @@ class Overlay:
         self._requests: tuple[Request, ...] = ()
 
     def __repr__(self) -> str:
-        profile = self._target.empty.inspection.stack.profile.name
+        profile = self._target.profile.empty.inspection.stack.profile.name
         return f"<dshconf.Overlay on {profile!r}, changes: {len(self._requests)}>"
 
     def disable(self, *rows: str, preset: str | None = None, force: bool = False) -> Self:

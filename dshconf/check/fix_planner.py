@@ -7,10 +7,10 @@ import os
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from dshconf.base.errors import DshconfError
 from dshconf.base.findings import Finding, Related, with_further_step
@@ -35,7 +35,7 @@ from dshconf.syntax.document import UnreadableError, decode
 from dshconf.syntax.repairs import Mend, Repair
 
 if TYPE_CHECKING:
-    from dshconf.editing.consent import Agrees
+    from dshconf.editing.consent import Agrees, Consent
 
 _Proposal = tuple[Finding, Repair]
 _MAKE_PRIVATE = Repair("", msg("makes it private"))
@@ -99,10 +99,10 @@ def plan_fixes(
     *,
     unsafe: bool = False,
     ignore: Collection[str] = (),
-    only: Finding | None = None,
+    only: Collection[Finding] | None = None,
     agrees: Agrees | None = None,
 ) -> Plan:
-    """Plan the fixes of a profile's findings, or `only` of one, and of those that it hid in its file.
+    """Plan the fixes of a profile's findings, or `only` of some, and of those that they hid in their files.
 
     One that widens what the text allows is left out, unless `agrees`. Fixes are checked against the files as those
     before them left them, so a second run finds nothing to do.
@@ -112,10 +112,17 @@ def plan_fixes(
     before = Inspection.load(replace(selection, thorough=True))
     state = first = _State(before, {})
 
-    def is_wanted(finding: Finding) -> bool:
-        return not is_ignored(finding, ignore) and (only is None or _is_part_of(finding, only, first.faults))
+    named, files = set(map(_fault, only or ())), set(map(_file_of, only or ()))
 
-    planner = _Planner(is_wanted, agrees)
+    def is_wanted(finding: Finding) -> bool:
+        if is_ignored(finding, ignore):
+            return False
+        if only is None or _fault(finding) in named:
+            return True
+        return _file_of(finding) in files and _fault(finding) not in first.faults
+
+    # Fixes that got a yes are tried again without those that did not, and that must not ask again.
+    planner = _Planner(is_wanted, cache(agrees) if agrees else None)
     fixes: list[Fix] = []
     unreadable, count = state, 0  # the last state that dsh cannot read, and the number of fixes until then
     while step := planner.step(state, False) or (unsafe and planner.step(state, True)):
@@ -138,7 +145,8 @@ def plan_fixes(
         writes,
         tuple(planner.agreed),
         fixes=tuple(fixes),
-        undecided=tuple(planner.declined.values()),
+        undecided=tuple(part.refusal for part in planner.declined.values()),
+        unfixed=tuple(part.finding for part in planner.declined.values()),
     )
     return kept_private(plan)
 
@@ -150,37 +158,52 @@ def _is_too_open(finding: Finding) -> bool:
     return file.is_file() and bool((read_mode(file) or 0) & 0o077)
 
 
+class _Declined(NamedTuple):
+    finding: Finding
+    refusal: Finding  # it says what the fix would widen
+
+
 @dataclass(eq=False)
 class _Planner:
     is_wanted: Callable[[Finding], bool]
     agrees: Agrees | None
     seen: set[tuple[Path, str]] = field(default_factory=set)  # so that no two fixes take turns for ever
     agreed: list[Finding] = field(default_factory=list)
-    declined: dict[Hashable, Finding] = field(default_factory=dict)  # by `_fault`
+    declined: dict[Hashable, _Declined] = field(default_factory=dict)  # by `_fault`
 
     def step(self, state: _State, unsafe: bool) -> tuple[_State, list[_Proposal]] | None:
         """Apply the first fix that works, and with it those of its rule that are about other rows and other lines."""
         for first in self._usable(state, state.findings, unsafe):
-            file, rule = _file_of(first[0]), first[0].rule
-            later = state.findings[state.findings.index(first[0]) + 1 :]
-            by_row = {f.row or f: f for f in reversed(later) if (f.rule, _file_of(f)) == (rule, file)}
-            by_row.pop(first[0].row or "", None)
-            file_text = state.file_texts[file]
-            assert file_text
-            edits, batch = LineEdits(file_text.text), []
-            for finding, repair in chain([first], self._usable(state, reversed(by_row.values()), unsafe)):
-                if not edits.add(repair.text):
-                    break
-                batch.append((finding, repair._replace(text="")))  # or it would hold the whole file once for each fix
-            found = state.writes[file].before if file in state.writes else _as_judged(state.inspection, file)
-            while batch:  # fixes that are apart in the text can still be at odds, as when they leave no entry
-                write = Write(file, found, to_bytes(text := edits.text(len(batch))))
-                with contextlib.suppress(DshconfError):
-                    after = _State(foresee(state.inspection, [write]), state.writes | {file: write})
-                    if _is_better(state, after, batch) and self._is_allowed(file_text, text, after, batch):
-                        self.seen.update([(file, text), (file, first[1].text)])
-                        return after, batch
-                del batch[len(batch) // 2 :]
+            declined = len(self.declined)
+            step = self._step_from(first, state, unsafe)
+            while not step and len(self.declined) > declined and _fault(first[0]) not in self.declined:
+                declined = len(self.declined)  # only others were declined, so it is tried without them
+                step = self._step_from(first, state, unsafe)
+            if step:
+                return step
+        return None
+
+    def _step_from(self, first: _Proposal, state: _State, unsafe: bool) -> tuple[_State, list[_Proposal]] | None:
+        file, rule, declined = _file_of(first[0]), first[0].rule, len(self.declined)
+        later = state.findings[state.findings.index(first[0]) + 1 :]
+        by_row = {f.row or f: f for f in reversed(later) if (f.rule, _file_of(f)) == (rule, file)}
+        by_row.pop(first[0].row or "", None)
+        file_text = state.file_texts[file]
+        assert file_text
+        edits, batch = LineEdits(file_text.text), []
+        for finding, repair in chain([first], self._usable(state, reversed(by_row.values()), unsafe)):
+            if not edits.add(repair.text):
+                break
+            batch.append((finding, repair._replace(text="")))  # or it would hold the whole file once for each fix
+        found = state.writes[file].before if file in state.writes else _as_judged(state.inspection, file)
+        while batch and len(self.declined) == declined:
+            write = Write(file, found, to_bytes(text := edits.text(len(batch))))
+            with contextlib.suppress(DshconfError):
+                after = _State(foresee(state.inspection, [write]), state.writes | {file: write})
+                if _is_better(state, after, batch) and self._is_allowed(file_text, text, after, batch):
+                    self.seen.update([(file, text), (file, first[1].text)])
+                    return after, batch
+            del batch[len(batch) // 2 :]  # fixes on lines apart can still be at odds, as when they leave no entry
         return None
 
     def _usable(self, state: _State, findings: Iterable[Finding], unsafe: bool) -> Iterator[_Proposal]:
@@ -192,28 +215,43 @@ class _Planner:
                 yield finding, repair
 
     def _is_allowed(self, file_text: FileText, text: str, after: _State, batch: list[_Proposal]) -> bool:
-        """Tell whether some fixes widen nothing, or are one fix that the user agrees to."""
+        """Tell whether some fixes widen nothing, or the user agrees to each one that does.
+
+        Of several fixes, each answers for what widens in its own row. If anything else does, they have to be split.
+        """
         repairs, before = [repair for _, repair in batch], file_text.inspection
         are_mends = all(isinstance(repair, Mend) for repair in repairs)
         if are_mends and (before.stack.fatal or all(repair.safe for repair in repairs)):
             return True  # they only make dsh read what is written
-        from dshconf.editing.consent import is_side_effect, widenings
+        from dshconf.editing.consent import is_side_effect, widenings_by_row
         from dshconf.editing.secret_copies import copied_secrets
 
         profiles = [(before, after.inspection), *file_text.readers.changed_by(text)]
-        widened = widenings(profiles, is_side_effect if are_mends else None)
+        widened = widenings_by_row(profiles, is_side_effect if are_mends else None)
         copied = copied_secrets(before, after.inspection, file_text.file)
         if not (widened or copied):
             return True
-        if len(batch) > 1:
+        if len(batch) == 1:
+            answers = [self._ask_for(batch[0], list(chain(*widened.values())), copied)]
+        elif copied or not widened.keys() <= {finding.row for finding, _ in batch if finding.row}:
             return False
-        finding, repair = batch[0]
+        elif not are_mends and any(isinstance(fix, Mend) and each.row in widened for each, fix in batch):
+            return False  # less of what a mend widens needs a yes
+        else:
+            answers = [self._ask_for(each, widened[each[0].row], []) for each in batch if each[0].row in widened]
+        if not all(answer.is_agreed for answer in answers):
+            return False
+        self.agreed += (answer.finding for answer in answers)
+        return True
+
+    def _ask_for(self, proposal: _Proposal, widened: list[Related], copied: list[Related]) -> Consent:
+        finding, repair = proposal
         rule, effect = finding.rule_id, repair.what
         if widened:
             message = msg("the fix of {rule} ({effect}) widens what your files allow", rule=rule, effect=effect)
         else:
             message = msg("the fix of {rule} ({effect}) copies a secret from another layer", rule=rule, effect=effect)
-        return self._is_agreed(finding, message, [*widened, *copied])
+        return self._ask(finding, message, [*widened, *copied])
 
     def may_start(self, before: Inspection, after: _State, fix: Fix) -> bool:
         """Tell whether dsh may be made to start by this fix: it then heeds every restriction, or the user agrees."""
@@ -222,34 +260,29 @@ class _Planner:
         widened = idle_restrictions([(before, after.inspection), *others_after(before, list(after.writes.values()))])
         rule = fix.finding.rule_id
         message = msg("after the fix of {rule} dsh starts, and ignores lines that restrict it", rule=rule)
-        if not widened or self._is_agreed(fix.finding, message, widened):
+        if not widened:
+            return True
+        answer = self._ask(fix.finding, message, widened)
+        if answer.is_agreed:
+            self.agreed.append(answer.finding)
             return True
         hint = msg("it is not written; correct those lines and run this again, or add {option}", option=Option("yes"))
-        self.declined[_fault(fix.finding)] = replace(self.declined[_fault(fix.finding)], hint=hint)
+        self.declined[_fault(fix.finding)] = _Declined(fix.finding, replace(answer.finding, hint=hint))
         self.agreed.clear()  # those fixes came after it
         return False
 
-    def _is_agreed(self, finding: Finding, message: Message, widened: list[Related]) -> bool:
+    def _ask(self, finding: Finding, message: Message, widened: list[Related]) -> Consent:
         from dshconf.editing.consent import decide
 
-        decision = decide(self.agrees, message, finding.location, widened)
-        if decision.is_agreed:
-            self.agreed.append(decision.finding)
-        else:
-            self.declined[_fault(finding)] = decision.finding
-        return decision.is_agreed
+        answer = decide(self.agrees, message, finding.location, widened)
+        if not answer.is_agreed:
+            self.declined[_fault(finding)] = _Declined(finding, answer.finding)
+        return answer
 
 
 def _fault(finding: Finding) -> Hashable:
     """Return what a finding is about, wherever other fixes move its line."""
     return finding.rule, _file_of(finding), finding.row, finding.key, finding.subject
-
-
-def _is_part_of(finding: Finding, wanted: Finding, reported: set[Hashable]) -> bool:
-    """Tell whether a finding is the wanted one, or one in its file that only its fix has brought to light."""
-    if _file_of(finding) != _file_of(wanted):
-        return False
-    return _fault(finding) == _fault(wanted) or _fault(finding) not in reported
 
 
 def _is_better(before: _State, after: _State, batch: list[_Proposal]) -> bool:

@@ -29,7 +29,15 @@ class Consent(NamedTuple):
 
 def widenings(profiles: Iterable[Sides], counts: Counts | None = None) -> list[Related]:
     """List what a write widens, as far as it `counts`. The first of the profiles is the one that was asked about."""
-    return _listed([_compared(before, after) for before, after in profiles], counts)
+    return [related for _, related in _listed([_compared(*sides) for sides in profiles], counts)]
+
+
+def widenings_by_row(profiles: Iterable[Sides], counts: Counts | None = None) -> dict[str | None, list[Related]]:
+    """List the same under the label of the row that does it, or under None."""
+    found: dict[str | None, list[Related]] = {}
+    for widening, related in _listed([_compared(*sides) for sides in profiles], counts):
+        found.setdefault(widening.row.label if widening.row else None, []).append(related)
+    return found
 
 
 def idle_restrictions(profiles: Iterable[Sides]) -> list[Related]:
@@ -38,12 +46,12 @@ def idle_restrictions(profiles: Iterable[Sides]) -> list[Related]:
     for before, after in profiles:
         if before.stack.fatal and not after.stack.fatal:
             comparisons.append(compare(after, after, boots=True))
-    return _listed(comparisons, None)
+    return [related for _, related in _listed(comparisons, None)]
 
 
-def _listed(comparisons: Sequence[Impact], counts: Counts | None) -> list[Related]:
+def _listed(comparisons: Sequence[Impact], counts: Counts | None) -> list[tuple[Widening, Related]]:
     """Name each widening once, and with its profile unless that is the first."""
-    found: dict[tuple[str, str, Message], Related] = {}
+    found: dict[tuple[str, str, Message], tuple[Widening, Related]] = {}
     for comparison in comparisons:
         for widening in comparison.widens:
             if counts and not counts(comparison, widening):
@@ -53,7 +61,7 @@ def _listed(comparisons: Sequence[Impact], counts: Counts | None) -> list[Relate
                 profile = comparison.after.stack.profile.name
                 message = msg('in profile "{profile}", {widening}', profile=profile, widening=message)
             related = Related(widening.location or Location(None, None), message)
-            found.setdefault((widening.kind, widening.subject, widening.message), related)
+            found.setdefault((widening.kind, widening.subject, widening.message), (widening, related))
     return list(found.values())
 
 

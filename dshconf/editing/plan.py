@@ -57,6 +57,7 @@ class Plan:
     bases: tuple[Base, ...] = ()  # of the copies that it makes or merges
     knows_effect: bool = True  # not if it changes code, which is judged as it is on the disk
     undecided: tuple[Finding, ...] = ()  # the parts that it leaves out, for want of an answer or a yes
+    unfixed: tuple[Finding, ...] = ()  # the findings whose fixes are among those parts
     groundwork: Callable[[], AbstractContextManager[None]] = nullcontext  # is entered around the writes
     creates_profile: bool = False  # its one write moves the new folder into place, and `undo` leaves it
     also_through: tuple[Selection, ...] = ()  # other profiles that it mends, whose histories record it too

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Collection
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -23,6 +23,8 @@ from dshconf.operations.session import Profile, Session, operation
 
 if TYPE_CHECKING:
     from dshconf.editing.consent import Agrees
+    from dshconf.editing.plan import Plan
+    from dshconf.home.stack import Selection
     from dshconf.operations.edit import Written
 
 
@@ -114,13 +116,18 @@ def fix(
     from dshconf.check.fix_planner import plan_fixes
     from dshconf.operations.edit import write
 
-    def asks(question: Finding) -> bool:
-        session.inspect(profile)  # so that the question can quote its lines, masked
-        return agrees is not None and agrees(question)
+    def plan(selection: Selection) -> Plan:
+        register = cache(lambda: session.inspect(profile))
+
+        def asks(question: Finding) -> bool:
+            register()  # so that the question can quote its lines, masked
+            return agrees is not None and agrees(question)
+
+        return plan_fixes(selection, unsafe=unsafe, ignore=ignore, agrees=asks)
 
     if ignore:
         check_ignored(session.inspect(profile), ignore)
-    return write(session, profile, partial(plan_fixes, unsafe=unsafe, ignore=ignore, agrees=asks), dry_run)
+    return write(session, profile, plan, dry_run)
 
 
 def with_fixes(inspection: Inspection, findings: list[Finding]) -> list[Finding]:

@@ -81,7 +81,7 @@ def switch(
     session: Session, profile: Profile, edit: RowEdit, action: Literal["enable", "disable"], more: Sequence[str] = ()
 ) -> Written:
     """Switch a row on or off, and `more` rows in the same write."""
-    from dshconf.editing.rows.edits import plan_switches
+    from dshconf.editing.rows.switches import plan_switches
 
     def plan(chosen: Selection) -> Plan:
         return plan_switches(chosen, action, [edit.row, *more], edit.preset, edit.layer, force=edit.force)

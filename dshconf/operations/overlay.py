@@ -13,6 +13,7 @@ from dshconf.base.messages import msg
 from dshconf.composition.patches import file_url
 from dshconf.editing.rows.edits import Edit, plan_on
 from dshconf.editing.rows.insert import plan_insert
+from dshconf.editing.rows.lower_rows import LowerRows
 from dshconf.editing.rows.memory_file import NO_ENTRIES, MemoryFile
 from dshconf.editing.rows.targets import EditedFile, choose_row
 from dshconf.fs.machine import Machine
@@ -75,7 +76,7 @@ def empty_overlay(below: Inspection) -> MemoryFile:
     selection = replace(stack.selection, overlays=(*stack.selection.overlays, file))
     inspection = Inspection(load_stack(selection, Texts(stack.texts.seen | {str(file): NO_ENTRIES})))
     position = next(n for n, layer in enumerate(inspection.stack.layers) if layer.name == str(file))
-    return MemoryFile(EditedFile(inspection, position, file, None, NO_ENTRIES, is_in_memory=True))
+    return MemoryFile(LowerRows(EditedFile(inspection, position, file, None, NO_ENTRIES, is_in_memory=True)))
 
 
 def change_overlay(session: Session, overlay: MemoryFile, requests: Iterable[Request]) -> MemoryFile:
@@ -101,7 +102,8 @@ def _in_part(overlay: MemoryFile, request: Request) -> MemoryFile | None:
     if names is None:
         return None
     try:
-        part = overlay.part(names)
+        is_of_the_host = isinstance(request, Assign) and request.preset is None
+        part = (overlay.alone(names[0]) if is_of_the_host else None) or overlay.part(names)
         if isinstance(request, Assign):
             row = choose_row(part.inspection.rows, request.row, request.preset)
             if not overlay.suffices(part, row):

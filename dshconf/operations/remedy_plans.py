@@ -14,8 +14,9 @@ from dshconf.editing.consent import Agrees, decide, idle_restrictions, widenings
 from dshconf.editing.migration.plan import Answers, plan_migration
 from dshconf.editing.plan import Plan
 from dshconf.editing.profiles.bundle_list import BundleEdit, prepare_bundle
-from dshconf.editing.rows.edits import edit_of, plan_edit, plan_switches
+from dshconf.editing.rows.edits import edit_of, plan_edit
 from dshconf.editing.rows.shared_files import others_after
+from dshconf.editing.rows.switches import plan_switches
 from dshconf.editing.rows.targets import open_layer
 from dshconf.home.stack import Selection
 from dshconf.operations import named_edits
@@ -48,7 +49,7 @@ def plan_remedy(
         return None
     planner: _Planner
     if isinstance(remedy, TextFix):
-        planner = partial(plan_fixes, unsafe=not remedy.is_safe, only=finding, agrees=agrees)
+        planner = partial(plan_fixes, unsafe=not remedy.is_safe, only=[finding], agrees=agrees)
     elif remedy == MIGRATE:
         session.secrets.learn([file.sections for file in session.inspect(profile).home.old_settings()])
         planner = partial(_plan_migration, agrees=agrees)

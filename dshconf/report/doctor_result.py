@@ -163,7 +163,7 @@ def diagnosis_of(found: doctor.Examined, show: Presenter) -> Diagnosis:
 
 
 def _remains(finding: Finding, treated: Treated) -> bool:
-    return finding in treated.after.findings or treated.after.has(finding)
+    return treated.after.has(finding) or (finding.severity == "note" and finding in treated.after.findings)
 
 
 def _remedies(treated: Treated, show: Presenter) -> Iterator[DoctorRemedy]:

@@ -31,7 +31,7 @@ from dshconf.base.messages import Message, joined, listing, msg
 from dshconf.check.check_rule import CheckRule, Section
 from dshconf.check.context import CheckContext
 from dshconf.composition.blame import DroppedValue, RowHistory
-from dshconf.composition.rows import Row
+from dshconf.composition.rows import Row, children_path
 from dshconf.editing.fixes.common_fixers import edited_file
 from dshconf.editing.fixes.context import FixContext
 from dshconf.editing.text.keys import with_value
@@ -159,7 +159,8 @@ def _with_config(context: FixContext, row: Row, config: Value) -> str | None:
     if target is None:
         return None
     written = [path for path, value in context.on_line() if path[-1] == "config" and same(value, row.data["config"])]
-    if len(written) == 1 and not context.document.aliased:
+    # Later patches change the rows in a config, and with them each alias of those.
+    if len(written) == 1 and not (context.document.aliased and children_path(row.data)):
         path, events = written[0], row.composition.replacements.get(id(row.data), ())
         if len(path) == 2 and same([event.old for event in events if event.key == "config"][-1:], [config]):
             is_all = context.document.value[path[0]].keys() <= {"id", "name", "config"}

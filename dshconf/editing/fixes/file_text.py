@@ -15,6 +15,7 @@ from dshconf.composition.rows import Row
 from dshconf.editing.fixes.continuations import Continuations, layout
 from dshconf.editing.plan import to_bytes
 from dshconf.editing.rows.shared_files import Readers, readers
+from dshconf.editing.text.aliases import alias_values, anchored, written_out
 from dshconf.editing.text.keys import with_value
 from dshconf.editing.text.short_text import shortened
 from dshconf.editing.text.splices import Splicer
@@ -54,18 +55,25 @@ class FileText:
     def spliced(self, path: KeyPath, value: Value, splice: Callable[[Splicer, KeyPath], Splicer]) -> str:
         """Return the text after a splice at `path`, and prove that it puts `value` there and changes nothing else."""
 
-        def proved(splicer: Splicer, held: Value, place: KeyPath) -> str:
-            text = splice(splicer, place).text
+        def proved(text: str, held: Value, place: KeyPath) -> None:
             if not same(self.read(text).value, with_value(held, place, value)):
                 raise UnreadableError("cannot-edit", msg("the fix would change something else"), EMPTY)
-            return text
 
-        # An alias lets a change reach any part of the file.
-        if not self.document.aliased and (short := shortened(self.splicer, self.document.value, path)):
+        if short := shortened(self.splicer, self.document.value, path):
             with contextlib.suppress(UnreadableError):
-                if text := short.restore(proved(short.splicer, short.value, short.path)):
-                    return text
-        return proved(self.splicer, self.document.value, path)
+                after = splice(short.splicer, short.path)
+                # What has an anchor may be repeated anywhere in the file.
+                if not self.document.aliased or anchored(after) == anchored(short.splicer):
+                    proved(written_out(after, self._alias_values), short.value, short.path)
+                    if text := short.restore(after.text):
+                        return text
+        text = splice(self.splicer, path).text
+        proved(text, self.document.value, path)
+        return text
+
+    @cached_property
+    def _alias_values(self) -> dict[str, Value]:
+        return alias_values(self.splicer, self.document.value) if self.document.aliased else {}
 
     @cached_property
     def rows_by_label(self) -> dict[str | None, list[Row]]:

@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from dshconf.base.errors import DshconfError, refusal
-from dshconf.base.findings import Finding, notice
+from dshconf.base.findings import Finding
 from dshconf.base.frozen import frozen
 from dshconf.base.messages import msg
 from dshconf.base.remedies import FORCE, Command, Option, Remedy
 from dshconf.composition.diff import TreeChange
 from dshconf.composition.rows import Row
 from dshconf.editing.copies import new_bases
-from dshconf.editing.plan import Plan, chain, foresee, to_text
+from dshconf.editing.plan import Plan, foresee, to_text
 from dshconf.editing.rows.objections import Outcome, hidden, objections, overrule, remarks, too_early
-from dshconf.editing.rows.restate import full_path, inherited_data, ways
+from dshconf.editing.rows.restate import Ways, inherited_data, with_rows
 from dshconf.editing.rows.session_faults import outranking_setting, session_faults
 from dshconf.editing.rows.targets import EditedFile, check_presets_are_rows, choose_row, open_layer
 from dshconf.editing.rows.typed_values import as_typed
@@ -26,7 +27,6 @@ from dshconf.editing.secret_copies import kept_private, secret_objections
 from dshconf.editing.text.keys import Spellings, parse_key, parse_value, with_value
 from dshconf.editing.writes import Write
 from dshconf.explain.rows import RowKey, find_by_key, row_key
-from dshconf.home.profiles import profile_names
 from dshconf.home.stack import Selection
 from dshconf.inspection import Inspection
 from dshconf.mount.switches import own_switch
@@ -68,97 +68,102 @@ def plan_edit(selection: Selection, edit: Edit, layer: str | Path = "profile", *
     return plan_on(open_layer(selection, layer), edit, force=force)
 
 
-def plan_switches(
-    selection: Selection,
-    action: Literal["enable", "disable"],
-    rows: Sequence[str | RowKey],
-    preset: str | None = None,
-    layer: str | Path = "profile",
-    *,
-    force: bool = False,
-) -> Plan:
-    """Plan to switch rows on or off in one write. If one of them is refused, all are."""
-    first = target = open_layer(selection, layer)
-    plans, labels = [], []
-    for row in dict.fromkeys(rows):
-        edit = Edit(action, row, preset=preset)
-        labels.append(_row_within(target, edit).label)
-        plans.append(plan_on(target, edit, force=force))
-        target = target.after(plans[-1])
-        if plans[1:]:  # each plan holds two compositions, so they are not all kept
-            plans = [chain("", first.inspection, plans)]
-    if len(labels) == 1:
-        return plans[0]
-    words = [action, *labels, *(["--preset", preset] if preset else [])]
-    plan = chain(" ".join(words), first.inspection, plans)
-    return replace(plan, notices=(*plan.notices, *_also_profiles(selection, labels)))
+class RowChange(NamedTuple):
+    """What an edit is to make of a row, with the layers up to the edited one."""
+
+    edit: Edit
+    row: Row
+    path: KeyPath
+    data: Mapping
+    inherited: Mapping
+    notes: list[Finding]
+
+    @property
+    def is_idle(self) -> bool:
+        return same(self.data, self.row.data)
 
 
-def _also_profiles(selection: Selection, rows: Sequence[str]) -> Iterator[Finding]:
-    """`disable headless web tool-web` may mean two profiles, and `web` is a row too."""
-    for name in profile_names(selection.home, selection.runtime):
-        if name in rows and name != selection.profile:
-            message = msg('"{name}" is taken for the row of that id, and not for the profile', name=name)
-            yield notice("row-or-profile", message, msg("to change several profiles, run the command once for each"))
+def change_of(target: EditedFile, edit: Edit) -> RowChange:
+    before, row = target.inspection, _row_within(target, edit)
+    path = parse_key(edit.key, row.data)
+    value, notes = as_typed(before, row, path, edit.value, edit.spellings)
+    edit = replace(edit, value=value)
+    inherited = inherited_data(row, target.below.namesakes(row))
+    return RowChange(edit, row, path, _edited(row, edit, path, inherited, before), inherited, notes)
 
 
 def plan_on(target: EditedFile, edit: Edit, *, force: bool = False, strict: bool = False) -> Plan:
     """Plan an edit of an open file. `strict` objects to a doubtful config too, for a caller who sees no warning."""
-    before = target.inspection
-    row = _row_within(target, edit)
-    path = parse_key(edit.key, row.data)
-    value, type_notes = as_typed(before, row, path, edit.value, edit.spellings)
-    edit = replace(edit, value=value)
-    inherited = inherited_data(row, target.below.rows)
-    data = _edited(row, edit, path, inherited, before)
-    wanted = value_at(data, *path)
-    writes: tuple[Write, ...] = ()
-    after = before
-    if not same(data, row.data):
-        write, after = rewrite(target, row, data)
-        writes = (write,)
-    outcome = Outcome(target, edit.action, row, path, wanted, inherited, after)
-    old, new = (_counterpart(side, row, edit) for side in (before, after))
-    is_hidden = not (new and _holds(new.data, data, path, edit.action))
-    objected = [*([hidden(outcome, new)] if is_hidden else []), *objections(outcome)]
-    faults = list(value_faults(before, row, wanted)) if edit.action == "set" else []
-    if writes and path[0] == "config":
-        faults += config_faults(before, row, value_at(data, "config"))
-        faults += [*outranking_setting(outcome), *session_faults(outcome)]
+    change = change_of(target, edit)
+    rewritten = None if change.is_idle else rewrite(target, change.row, change.data)
+    return judged_plan(target, [change], rewritten, force=force, strict=strict)
+
+
+def judged_plan(
+    target: EditedFile,
+    changes: Sequence[RowChange],
+    rewritten: tuple[Write, Inspection] | None,
+    *,
+    force: bool = False,
+    strict: bool = False,
+) -> Plan:
+    """Make the plan of a write that changes one key of some rows, or refuse it for what else it does."""
+    before, (edit, row, path, *_) = target.inspection, changes[0]
+    writes, after = ((rewritten[0],), rewritten[1]) if rewritten else ((), before)
+    outcomes = [_outcome(target, change, after) for change in changes]
+    objected: list[Finding] = []
+    faults: list[Finding] = []
+    for change, outcome in zip(changes, outcomes, strict=True):
+        new = _counterpart(after, change)
+        if not (new and _holds(new.data, change.data, path, edit.action)):
+            objected.append(hidden(outcome, new))
+        objected += objections(outcome)
+        faults += _faults(change, outcome)
     if writes and target.may_be_shared:
         from dshconf.editing.rows.shared_files import spills
 
-        faults += spills(target, to_text(writes[0].after or b""), row, path)
+        faults += spills(target, to_text(writes[0].after or b""), [change.row for change in changes], path)
     copied = secret_objections(before, after, target.file, edit.value) if writes and not target.is_in_memory else []
     faults += copied
     grave = ("error", "warning") if strict else ("error",)
     warnings = overrule([*objected, *(fault for fault in faults if fault.severity in grave)], force=force)
-    doubts = (fault for fault in faults if fault.severity not in grave)
-    notices = (*before.caveats, *warnings, *doubts, *type_notes, *remarks(outcome, on_secrets=not copied))
-    proved = _only_change(before, after, old, new, path)
+    notices = [*before.caveats, *warnings, *(fault for fault in faults if fault.severity not in grave)]
+    for change, outcome in zip(changes, outcomes, strict=True):
+        notices += (*change.notes, *remarks(outcome, on_secrets=not copied))
+    proved = _only_changes(before, after, changes)
     if proved is None and not force:
         message = msg("with the later layers applied, this edit would change more than it was asked to")
         hint = msg("see it with {force} {dry_run}", force=FORCE, dry_run=Option("dry-run"))
         raise refusal("side-effect", message, hint, target.place)
     created = target.scaffold if writes else ()
     bases = new_bases(before, after) if writes else ()
-    plan = Plan(_summary(edit, row, path), before, after, writes, notices, created, proved=proved, bases=bases)
+    plan = Plan(_summary(edit, row, path), before, after, writes, tuple(notices), created, proved=proved, bases=bases)
     return kept_private(plan)
+
+
+def _outcome(target: EditedFile, change: RowChange, after: Inspection) -> Outcome:
+    edit, row, path, data, inherited, _ = change
+    return Outcome(target, edit.action, row, path, value_at(data, *path), inherited, after, not change.is_idle)
+
+
+def _faults(change: RowChange, outcome: Outcome) -> Iterator[Finding]:
+    before, row = outcome.target.inspection, change.row
+    if outcome.action == "set":
+        yield from value_faults(before, row, outcome.value)
+    if outcome.changes_file and change.path[0] == "config":
+        yield from config_faults(before, row, value_at(change.data, "config"))
+        yield from outranking_setting(outcome)
+        yield from session_faults(outcome)
 
 
 def rewrite(target: EditedFile, row: Row, data: Mapping) -> tuple[Write, Inspection]:
     """Plan the write that gives a row of `target.through` this data, which differs from its own in one key."""
     key = next(key for key in {**row.data, **data} if not same(value_at(row.data, key), value_at(data, key)))
-    expected = with_value(row.composition.entries, full_path(row), data)
     splicer = target.splicer
-    for way in ways(row, key, data.get(key, ABSENT)):
-        try:
-            write = target.write_of(way(splicer).text)
-            after = foresee(target.inspection, [write])
-            if not after.stack.fatal and same(target.through(after).composition.entries, expected):
-                return write, after
-        except (UnreadableError, DshconfError):
-            continue
+    for way in Ways([row]).of(row, key, data.get(key, ABSENT)):
+        with contextlib.suppress(UnreadableError, DshconfError):
+            if rewritten := proved_write(target, way(splicer).text, {row: data}):
+                return rewritten
     message = msg(
         'no edit of this file was found that changes `{key}` of row "{row}" and nothing else', key=key, row=row.label
     )
@@ -168,9 +173,22 @@ def rewrite(target: EditedFile, row: Row, data: Mapping) -> tuple[Write, Inspect
     raise refusal("cannot-edit", message, hint, target.place)
 
 
+def proved_write(target: EditedFile, text: str, changed: dict[Row, Mapping]) -> tuple[Write, Inspection] | None:
+    """Return the write of a text and the profile after it, if it gives these rows this data and does nothing else."""
+    write = target.write_of(text)
+    after = foresee(target.inspection, [write])
+    expected = with_rows(target.through(target.inspection).composed_rows, changed)
+    if after.stack.fatal or not same(target.through(after).composition.entries, expected):
+        return None
+    return write, after
+
+
 def _row_within(target: EditedFile, edit: Edit) -> Row:
+    within = target.through(target.inspection)
+    by_id = within.rows_by_id.get(edit.row, []) if isinstance(edit.row, str) else []
+    in_scope = [row for row in by_id if edit.preset in (None, row.preset)]
     try:
-        row = choose_row(target.through(target.inspection).rows, edit.row, edit.preset)
+        row = choose_row(in_scope or within.rows, edit.row, edit.preset)
     except DshconfError:
         raise DshconfError(too_early(choose_row(target.inspection.rows, edit.row, edit.preset))) from None
     check_presets_are_rows(target, row)
@@ -197,11 +215,12 @@ def _edited(row: Row, edit: Edit, path: KeyPath, inherited: Mapping, inspection:
     return data
 
 
-def _counterpart(inspection: Inspection, row: Row, edit: Edit) -> Row | None:
+def _counterpart(inspection: Inspection, change: RowChange) -> Row | None:
     """The row that answers to the same name once every layer is applied."""
-    if row.id is None or not isinstance(edit.row, str) or edit.row == row.address != row.id:
-        return find_by_key(inspection.rows, row_key(row))
-    return next((each for each in reversed(inspection.rows) if (each.id, each.preset) == (row.id, row.preset)), None)
+    row, asked, namesakes = change.row, change.edit.row, inspection.namesakes(change.row)
+    if row.id is None or not isinstance(asked, str) or asked == row.address != row.id:
+        return find_by_key(namesakes, row_key(row))
+    return next((each for each in reversed(namesakes) if each.preset == row.preset), None)
 
 
 def _holds(final: Mapping, data: Mapping, path: KeyPath, action: str) -> bool:
@@ -213,18 +232,22 @@ def _holds(final: Mapping, data: Mapping, path: KeyPath, action: str) -> bool:
     return same(found, wanted)
 
 
-def _only_change(
-    before: Inspection, after: Inspection, old: Row | None, new: Row | None, path: KeyPath
-) -> tuple[TreeChange, ...] | None:
-    """What changes with every layer applied, or None if it is more than this key of this row."""
-    entries = before.composition.entries
-    if same(entries, after.composition.entries):
+def _only_changes(before: Inspection, after: Inspection, changes: Sequence[RowChange]) -> tuple[TreeChange, ...] | None:
+    """What changes with every layer applied, or None if it is more than this key of these rows."""
+    if same(before.composition.entries, after.composition.entries):
         return ()
-    if not (old and new):
+    changed, found = {}, []
+    for change in changes:
+        old, new, key = _counterpart(before, change), _counterpart(after, change), change.path[0]
+        if old and new and not same(value_at(old.data, key), value_at(new.data, key)):
+            changed[old] = with_value(old.data, (key,), value_at(new.data, key))
+            found.append(_tree_change(old, new, change.path))
+    if not (changed and same(with_rows(before.composed_rows, changed), after.composition.entries)):
         return None
-    expected = with_value(entries, (*full_path(old), path[0]), value_at(new.data, path[0]))
-    if not same(expected, after.composition.entries):
-        return None
+    return tuple(found)
+
+
+def _tree_change(old: Row, new: Row, path: KeyPath) -> TreeChange:
     was, now = value_at(old.data, *path), value_at(new.data, *path)
     holders = value_at(old.data, *path[:-1]), value_at(new.data, *path[:-1])
     if all(isinstance(holder, list) for holder in holders) and len(holders[1]) < len(holders[0]):
@@ -234,7 +257,7 @@ def _only_change(
         kind = "added"
     elif now is ABSENT:
         kind = "removed"
-    return (TreeChange(kind, new, path, was, now, new.origin_of(*path)),)
+    return TreeChange(kind, new, path, was, now, new.origin_of(*path))
 
 
 def _summary(edit: Edit, row: Row, path: KeyPath) -> str:

@@ -15,20 +15,13 @@ from dshconf.base.frozen import frozen
 from dshconf.base.named_tuple import NamedTuple
 from dshconf.composition.rows import Row, children_path
 from dshconf.editing.plan import foresee
+from dshconf.editing.rows.lower_rows import LowerRows, concerns_all
 from dshconf.editing.rows.session_faults import DECISIVE_PLUGINS
 from dshconf.editing.rows.targets import EditedFile
-from dshconf.runtime import roles
 from dshconf.syntax import limits
 from dshconf.syntax.values import Mapping, Value, as_text, children, value_at
 
 NO_ENTRIES = "[]\n"
-# These rows decide which other rows there are, and which of them settings.yaml outranks.
-_PLUGINS_OF_ALL = {
-    roles.PRESET_ROSTER,
-    *roles.SETTINGS,
-    *(plugin for plugins, _ in roles.SAVED_SECTIONS.values() for plugin in plugins),
-}
-_IDS_OF_ALL = {row_id for ids in roles.IMPORTED_INTO.values() for row_id in ids}
 
 
 class _EntryKey(NamedTuple):
@@ -41,13 +34,17 @@ class _Entry(NamedTuple):
     text: str
     size: int  # its number of values
     names: frozenset[str]  # by which an edit asks for the row that it inserts. Without any, every edit opens it.
+    may_nest: bool  # it may give its row other rows to hold
+
+    def is_asked_for(self, names: Collection[str]) -> bool:
+        return not self.names or not self.names.isdisjoint(names)
 
 
 @frozen(eq=False)
 class MemoryFile:
     """Only edits write its text, so each entry starts with a dash in the first column, and there are no aliases."""
 
-    empty: EditedFile
+    profile: LowerRows
     _entries: dict[_EntryKey, _Entry] = field(default_factory=dict)
     _recent: tuple[EditedFile, ...] = ()  # these have been composed already
 
@@ -60,8 +57,20 @@ class MemoryFile:
 
     def part(self, names: Collection[str]) -> EditedFile:
         """Open the file without the rows that it inserts, except those of these ids, plugins or MCP servers."""
-        entries = self._entries.values()
-        return self._opened(_joined(each for each in entries if not (each.names and each.names.isdisjoint(names))))
+        return self._opened(_joined(each for each in self._entries.values() if each.is_asked_for(names)))
+
+    def alone(self, row_id: str) -> EditedFile | None:
+        """Open it on a profile that is cut down for an edit of one of its rows. None if the row depends on others."""
+        lone = self.profile.lone_ids - {key.row_id for key in self._entries if key.inserts}
+        if row_id not in lone:
+            return None
+        entries = {}
+        for key, entry in self._entries.items():
+            is_about_another = not (key.inserts or entry.may_nest) and key.row_id != row_id and key.row_id in lone
+            if not is_about_another and entry.is_asked_for([row_id]):
+                entries[key] = entry
+        empty = self.profile.cut_down({row_id, *(key.row_id for key in entries)})
+        return _with_text(empty, _joined(entries.values()))
 
     def suffices(self, part: EditedFile, row: Row) -> bool:
         """Tell whether an edit of a row of `part` comes out as it would in the whole file."""
@@ -72,7 +81,7 @@ class MemoryFile:
         return all(key in opened for key in rivals if key in self._entries)
 
     def with_whole(self, edited: EditedFile) -> MemoryFile:
-        return MemoryFile(self.empty, _entries_of(edited), (edited,))
+        return MemoryFile(self.profile, _entries_of(edited), (edited,))
 
     def with_part(self, part: EditedFile, edited: EditedFile) -> MemoryFile | None:
         """Take over one edit of a part. None if it has to be made in the whole file."""
@@ -84,15 +93,19 @@ class MemoryFile:
             del entries[key]
         if sum(entry.size for entry in entries.values()) > limits.FILE_VALUES:
             return None
-        return MemoryFile(self.empty, entries, (part, edited))
+        is_cut_down = part.below is not self.profile.empty.below
+        return MemoryFile(self.profile, entries, () if is_cut_down else (part, edited))
 
     def _opened(self, text: str) -> EditedFile:
-        empty = self.empty
-        for known in (*self._recent, empty):
-            if known.text == text:
-                return known
-        inspection = foresee(empty.inspection, [empty.write_of(text)])
-        return replace(empty, inspection=inspection, text=text, known_below=empty.below)
+        known = next((each for each in self._recent if each.text == text), None)
+        return known or _with_text(self.profile.empty, text)
+
+
+def _with_text(empty: EditedFile, text: str) -> EditedFile:
+    if text == empty.text:
+        return empty
+    inspection = foresee(empty.inspection, [empty.write_of(text)])
+    return replace(empty, inspection=inspection, text=text, known_below=empty.below)
 
 
 def _joined(entries: Iterable[_Entry]) -> str:
@@ -108,7 +121,7 @@ def _entries_of(file: EditedFile) -> dict[_EntryKey, _Entry]:
         inserts = "insert" in patch
         key = _EntryKey(inserts, as_text(value_at(patch, "insert", 0, "id") if inserts else patch["id"]))
         names = _names(patch["insert"]) if inserts and key.row_id not in patched else frozenset()
-        entries[key._replace(repeat=seen[key])] = _Entry(text, _size(patch), names)
+        entries[key._replace(repeat=seen[key])] = _Entry(text, _size(patch), names, "group" in patch)
         seen[key] += 1
     return entries
 
@@ -116,7 +129,7 @@ def _entries_of(file: EditedFile) -> dict[_EntryKey, _Entry]:
 def _names(rows: list[Mapping]) -> frozenset[str]:
     """Name an inserted row, if it stands alone."""
     row = rows[0]
-    if rows[1:] or children_path(row) or as_text(row["name"]) in _PLUGINS_OF_ALL or row["id"] in _IDS_OF_ALL:
+    if rows[1:] or children_path(row) or concerns_all(row["id"], as_text(row["name"])):
         return frozenset()
     return frozenset(map(as_text, (row["id"], row["name"], value_at(row, "config", "serverName"))))
 

@@ -32,19 +32,16 @@ class Outcome:
     value: Value
     inherited: Mapping  # the row's data below the edited layer
     after: Inspection
-
-    @property
-    def changes_file(self) -> bool:
-        return self.after is not self.target.inspection
+    changes_file: bool
 
     @cached_property
     def edited_row(self) -> Row:
-        return choose_row(self.target.through(self.after).rows, row_key(self.row), None)
+        return choose_row(self.target.through(self.after).namesakes(self.row), row_key(self.row), None)
 
     @cached_property
     def final_row(self) -> Row | None:
         """The row at the same address, once every layer is applied."""
-        return find_by_key(self.after.rows, row_key(self.row))
+        return find_by_key(self.after.namesakes(self.row), row_key(self.row))
 
 
 def overrule(objections: Sequence[Finding], *, force: bool) -> tuple[Finding, ...]:
@@ -132,7 +129,7 @@ def objections(outcome: Outcome) -> Iterator[Finding]:
 
 def _presets_with_twin(outcome: Outcome) -> list[str]:
     row = outcome.row
-    twins = (each for each in outcome.after.rows if row.id and not row.preset and each.id == row.id)
+    twins = (each for each in outcome.after.namesakes(row) if row.id and not row.preset)
     return list(dict.fromkeys(twin.preset for twin in twins if twin.preset))
 
 
@@ -163,7 +160,7 @@ def _replacement(outcome: Outcome) -> Row | None:
     row = outcome.final_row
     if row is None:
         return None
-    last = next(each for each in reversed(outcome.after.rows) if each.id == row.id and each.slot == row.slot)
+    last = next(each for each in reversed(outcome.after.namesakes(row)) if each.slot == row.slot)
     return None if last is row else last
 
 

@@ -41,14 +41,15 @@ class Reader:
     def changes(self, text: str) -> list[TreeChange]:
         return diff(self.inspection.rows, self.after(text).rows)
 
-    def is_at_stake(self, text: str, row: Row, path: KeyPath) -> bool:
+    def is_at_stake(self, text: str, rows: Sequence[Row], path: KeyPath) -> bool:
         """A shipped profile that was never started counts only if its sandbox widens, or more than `path` does."""
         from dshconf.review.comparison.compare import compare
 
         if self.inspection.stack.profile.exists:
             return True
+        ids = {row.id for row in rows}
         for widening in compare(self.inspection, self.after(text)).widens:
-            is_asked_for = widening.row and widening.row.id == row.id and widening.key[: len(path)] == path
+            is_asked_for = widening.row and widening.row.id in ids and widening.key[: len(path)] == path
             if widening.kind == "permission" or not is_asked_for:
                 return True
         return False
@@ -140,13 +141,14 @@ def other_profiles_notice(inspection: Inspection, write: Write) -> Iterator[Find
         yield Finding("shared-layer", "warning", message, EMPTY, Location(None, str(write.file)))
 
 
-def spills(target: EditedFile, text: str, row: Row, path: KeyPath) -> Iterator[Finding]:
-    """Return an objection if the new text changes more than `path` of this row in another profile."""
+def spills(target: EditedFile, text: str, rows: Sequence[Row], path: KeyPath) -> Iterator[Finding]:
+    """Return an objection if the new text changes more than `path` of these rows in another profile."""
     others = readers(target.inspection, target.file, target.text)
+    asked = {(row.id, row.preset) for row in rows}
     alike: dict[tuple[tuple[_Part, ...], Severity], list[str]] = {}
     for reader in others.known:
-        if parts := tuple(dict.fromkeys(part for each in reader.changes(text) for part in _unasked(each, row, path))):
-            severity: Severity = "error" if reader.is_at_stake(text, row, path) else "warning"
+        if parts := tuple(dict.fromkeys(part for each in reader.changes(text) for part in _unasked(each, asked, path))):
+            severity: Severity = "error" if reader.is_at_stake(text, rows, path) else "warning"
             alike.setdefault((parts, severity), []).append(reader.name)
     for (parts, severity), names in alike.items():
         message = plural(
@@ -186,9 +188,9 @@ class _Part(NamedTuple):
         return msg('row "{row}"', row=row)
 
 
-def _unasked(change: TreeChange, row: Row, path: KeyPath) -> list[_Part]:
-    """List whatever in a change is not `path` of this row."""
-    if not change.path or (change.row.id, change.row.preset) != (row.id, row.preset):
+def _unasked(change: TreeChange, asked: set[tuple[str | None, str | None]], path: KeyPath) -> list[_Part]:
+    """List whatever in a change is not `path` of these rows."""
+    if not change.path or (change.row.id, change.row.preset) not in asked:
         return [_Part(dotted(change.path), change.row.label, change.row.preset)]
     parts = []
     for place, value in (*leaves(change.old, change.path), *leaves(change.new, change.path)):

@@ -40,12 +40,16 @@ class LineEdits:
         self._hunks: list[_Hunk] = []
         self._in_order: list[_Hunk] = []
 
-    def add(self, edited: str) -> bool:
-        """Take an edited copy of the text, unless it changes lines that an earlier one changes too."""
+    def add(self, edited: str, *, may_queue: bool = False) -> bool:
+        """Take an edited copy of the text, unless it changes lines that an earlier one changes too.
+
+        With `may_queue`, new lines follow those that earlier edits put in the same place.
+        """
         hunk = self._hunk(edited)
-        index = bisect_left(self._in_order, hunk.start, key=lambda other: other.start)
+        index = bisect_right(self._in_order, hunk.start, key=lambda other: other.start)
         for other in self._in_order[max(0, index - 1) : index + 1]:
-            if other.start == hunk.start or (other.start < hunk.end and hunk.start < other.end):
+            is_queued = may_queue and other.start == other.end and hunk.start == hunk.end
+            if (other.start == hunk.start and not is_queued) or (other.start < hunk.end and hunk.start < other.end):
                 return False
         self._hunks.append(hunk)
         self._in_order.insert(index, hunk)
@@ -67,6 +71,7 @@ class LineEdits:
     def text(self, count: int) -> str:
         """Return the text with the first `count` edits."""
         lines = list(self._lines)
-        for start, end, new in sorted(self._hunks[:count], reverse=True):
+        in_order = sorted(self._hunks[:count], key=lambda hunk: hunk.start)
+        for start, end, new in reversed(in_order):
             lines[start:end] = new
         return "".join(lines)

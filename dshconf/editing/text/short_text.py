@@ -13,7 +13,7 @@ _Cut = tuple[int, int]
 
 
 class ShortText(NamedTuple):
-    """A text without aliases, in which each list on the way to a path has lost the items that lie far from it.
+    """A text in which each list on the way to a path has lost the items that lie far from it.
 
     Both neighbours stay, since a splice may look at them or disturb them.
     """

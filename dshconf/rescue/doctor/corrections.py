@@ -22,7 +22,6 @@ from dshconf.editing.writes import planned_bytes, private_file
 from dshconf.home import credentials
 from dshconf.home.stack import Selection, Stack
 from dshconf.inspection import Inspection
-from dshconf.mount.damaged_state import damaged_files
 from dshconf.rescue.doctor.examination import Examination
 from dshconf.rescue.doctor.steps import Treatment, after_writes, lines_have_changed, plan_text
 from dshconf.syntax.document import UnreadableError
@@ -116,7 +115,7 @@ def _plan_correction(selection: Selection, finding: Finding, file: Path, old: st
 
 
 def _of_credentials(now: Examination, finding: Finding, file: Path) -> Iterator[Treatment]:
-    if any(damage.file == file and damage.mode == 0o600 for damage in damaged_files(now.mount)):
+    if any(damage.file == file and damage.mode == 0o600 for damage in now.damaged_files):
         what = msg("correct {file}, and keep each key in it", file=file.name)
         yield Treatment("mend", what, finding, partial(_plan_credentials, file=file), None)
 

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from enum import IntEnum
+from functools import cached_property
 from pathlib import Path
 
 from dshconf.base import rules
-from dshconf.base.findings import Finding
+from dshconf.base.findings import Finding, Location
 from dshconf.base.frozen import frozen
 from dshconf.check.verdict import ProfileVerdict
+from dshconf.home.damage import Damage
 from dshconf.inspection import Inspection
 from dshconf.mount.boot_report import PORT_TAKEN
+from dshconf.mount.damaged_state import damaged_files
 from dshconf.mount.observed_rows import culprits_of
 from dshconf.mount.state import Mount, Mounted
 from dshconf.review.comparison.plugin_limits import is_tool_guard
@@ -35,11 +38,11 @@ class Examination:
     def name(self) -> str:
         return self.inspection.stack.profile.name
 
-    @property
+    @cached_property
     def faults(self) -> list[Finding]:
         return [finding for finding in self.findings if finding.severity != "note"]
 
-    @property
+    @cached_property
     def failures(self) -> list[Finding]:
         """The faults for which a plugin would be switched off: it does not run, or it harms the rest."""
         found = []
@@ -49,6 +52,10 @@ class Examination:
             if is_stopped or fault.severity == "error" or fault.rule.harms_others:
                 found.append(fault)
         return found
+
+    @cached_property
+    def damaged_files(self) -> list[Damage]:
+        return damaged_files(self.mount)
 
     @property
     def running(self) -> set[str]:
@@ -77,16 +84,35 @@ class Examination:
 
     def row_of(self, finding: Finding) -> Mounted | None:
         """Return the row that a finding is about. Of rows that share an id, that is the host's last one."""
-        rows = [mounted for row, mounted in self.mount.rows.items() if row.label == finding.row]
-        return next((mounted for mounted in reversed(rows) if not mounted.row.preset), rows[0] if rows else None)
+        return self._rows_by_label.get(finding.row)
+
+    @cached_property
+    def _rows_by_label(self) -> dict[str | None, Mounted]:
+        found: dict[str | None, Mounted] = {}
+        for row, mounted in self.mount.rows.items():
+            if not row.preset or row.label not in found:
+                found[row.label] = mounted
+        return found
 
     def has(self, finding: Finding) -> bool:
         """Tell whether the fault of another examination is in this one too."""
-        return fault_of(finding) in map(fault_of, self.faults)
+        return fault_of(finding) in self._known_faults
+
+    @cached_property
+    def _known_faults(self) -> set[Hashable]:
+        return set(map(fault_of, self.faults))
 
     def is_unreadable(self, finding: Finding) -> bool:
         """Tell whether a finding is one for which dsh refuses a file. Its hint may have gained a fix since."""
-        return fault_of(finding) in map(fault_of, self.inspection.stack.fatal)
+        return fault_of(finding) in self._fatal_faults
+
+    @cached_property
+    def _fatal_faults(self) -> set[Hashable]:
+        return set(map(fault_of, self.inspection.stack.fatal))
+
+    @cached_property
+    def unreadable_places(self) -> frozenset[Location | None]:
+        return frozenset(finding.location for finding in self.inspection.stack.fatal)
 
     def is_worse_than(self, earlier: Examination) -> bool:
         """Tell whether dsh gets less far than it did, or as far but with a row that has stopped working."""

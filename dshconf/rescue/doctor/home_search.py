@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -43,7 +43,11 @@ class Treated:
         return self.after.mount.ready is not None
 
     def withholds_remedy_of(self, finding: Finding) -> bool:
-        return any(fault_of(treatment.finding) == fault_of(finding) for treatment in self.withheld)
+        return fault_of(finding) in self._withheld_faults
+
+    @cached_property
+    def _withheld_faults(self) -> set[Hashable]:
+        return {fault_of(treatment.finding) for treatment in self.withheld}
 
     @cached_property
     def lost_tools(self) -> list[str]:
@@ -53,7 +57,7 @@ class Treated:
         before, after = self.before.mount, self.after.mount
         running = self.after.running
         # Behind a fault that stops dsh, a row may seem to run that a later trial shows to fail.
-        findings = (step.treatment.finding for step in self.steps)
+        findings = (part.finding for step in self.steps for part in step.treatment.parts)
         failing = {finding.row for finding in findings if finding.rule.loses_row or finding.rule.is_clash}
         if self.before.standing is Standing.DEAD:
             running |= {row.address for row in before.rows if row.label in failing}

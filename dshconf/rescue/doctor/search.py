@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
@@ -15,10 +16,24 @@ from dshconf.rescue.bisect.trials import Watch
 from dshconf.rescue.doctor.comebacks import comebacks
 from dshconf.rescue.doctor.examination import Examination, Standing, fault_of
 from dshconf.rescue.doctor.steps import LOSSES, Kind, Planned, Treatment, after_steps, is_shared
-from dshconf.rescue.doctor.treatments import PlannerOf, treatments
+from dshconf.rescue.doctor.treatments import PlannerOf, alike_fixes, joined_fixes, treatments
 from dshconf.rescue.doctor.unexplained import asks_for_bisect, find_culprits
 
 Examine = Callable[[Selection, bool], Examination]  # the flag asks for a trial, where one can be had
+
+
+@dataclass(eq=False)
+class _Batch:
+    """The steps that one trial is to try."""
+
+    alike: dict[Treatment, list[Treatment]]  # the fixes that can be planned as one
+    size: int  # the most parts that it may have
+    steps: list[Planned] = field(default_factory=list)
+    parts: set[Treatment] = field(default_factory=set)
+
+    @property
+    def room(self) -> int:
+        return self.size - len(self.parts)
 
 
 @dataclass(eq=False)
@@ -35,7 +50,7 @@ class Search:
     _tried: set[Treatment] = field(default_factory=set)
     _failed: list[Finding] = field(default_factory=list)  # a remedy of each was tried in vain
     _of_stopped_rows: set[Treatment] = field(default_factory=set)  # their rows did not run anyway
-    _one_by_one: bool = False
+    _batch_size: int = sys.maxsize  # how many treatments are tried at once
 
     @property
     def now(self) -> Examination:
@@ -57,49 +72,51 @@ class Search:
 
     def _follow_findings(self) -> None:
         while batch := self._next_batch():
-            after = self._with([*self.steps, *batch])
+            after, parts = self._with([*self.steps, *batch]), [part for step in batch for part in step.treatment.parts]
             if not after.is_worse_than(self.now):
                 useless = [step for step in batch if not _has_helped(step.treatment, after)]
                 self._failed += [step.treatment.finding for step in useless]
                 self.steps = self._without([*self.steps, *batch], useless)
-            elif len(batch) > 1:
-                self._one_by_one = True
-                self._tried -= {step.treatment for step in batch}
+                self._batch_size = max(self._batch_size, 2 * len(parts))
+            elif len(parts) > 1:
+                self._batch_size = len(parts) // 2
+                self._tried -= set(parts)
             else:
-                self._failed.append(batch[0].treatment.finding)
+                self._failed.append(parts[0].finding)
                 if after.starves_a_guard_of(self.now):
-                    self.withheld.append(batch[0].treatment)
+                    self.withheld.append(parts[0])
 
     def _next_batch(self) -> list[Planned]:
         """Plan the next treatment of each finding. Nothing is switched off while something can still be mended."""
         now = self.now
-        faults = now.faults
+        faults, batch = now.faults, _Batch(alike_fixes(now), self._batch_size)
         if unreadable := [fault for fault in faults if now.is_unreadable(fault)]:
             faults = unreadable  # the others rest on files that were read in part
         for may_lose in (False, True):
-            batch: list[Planned] = []
             for fault in faults:
-                if step := self._next_step(now, fault, batch, may_lose=may_lose):
-                    batch.append(step)
-                    if self._one_by_one:
-                        break
-            if batch:
-                return batch
-        return []
+                if batch.room:
+                    self._add_step(now, fault, batch, may_lose=may_lose)
+            if batch.steps:
+                break
+        return batch.steps
 
-    def _next_step(self, now: Examination, fault: Finding, batch: list[Planned], *, may_lose: bool) -> Planned | None:
+    def _add_step(self, now: Examination, fault: Finding, batch: _Batch, *, may_lose: bool) -> None:
         for treatment in treatments(now, fault, self.planner_of):
             if treatment.kind in LOSSES and (not may_lose or now.may_only_lack_a_port(fault)):
-                break
-            if treatment in (step.treatment for step in batch):
-                break  # one remedy cures both
-            if treatment not in self._tried:
-                self._tried.add(treatment)
-                if (mounted := now.row_of(fault)) and mounted.is_broken:
-                    self._of_stopped_rows.add(treatment)
-                if step := self._plan(treatment, [*self.steps, *batch]):
-                    return step
-        return None
+                return
+            if treatment in batch.parts:
+                return  # one remedy cures both
+            if treatment in self._tried:
+                continue
+            alike = [each for each in batch.alike.get(treatment, ()) if each not in self._tried][: batch.room]
+            whole = joined_fixes(alike) if len(alike) > 1 else treatment
+            self._tried.update(whole.parts)
+            if (mounted := now.row_of(fault)) and mounted.is_broken:
+                self._of_stopped_rows.add(treatment)
+            if step := self._plan(whole, [*self.steps, *batch.steps]):
+                batch.steps.append(step)
+                batch.parts.update(whole.parts)
+                return
 
     def _plan(self, treatment: Treatment, earlier: Sequence[Planned]) -> Planned | None:
         """Plan a treatment after some steps. None if it changes nothing, is refused or would widen."""
@@ -110,7 +127,10 @@ class Search:
             return None
         if treatment.kind in self.unshared and is_shared(plan):
             return None
-        if (plan.undecided and not plan.writes) or (plan.writes and _widens(treatment, plan)):
+        if treatment.joined:
+            unfixed = set(map(fault_of, plan.unfixed))
+            self.withheld += (part for part in treatment.joined if fault_of(part.finding) in unfixed)
+        elif (plan.undecided and not plan.writes) or (plan.writes and _widens(treatment, plan)):
             self.withheld.append(treatment)
             return None
         return Planned(treatment, plan.without_facts()) if plan.writes else None

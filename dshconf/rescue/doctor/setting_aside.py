@@ -17,7 +17,6 @@ from dshconf.editing.writes import move_folder
 from dshconf.fs.copying import MODULES
 from dshconf.home.stack import Selection, Stack
 from dshconf.inspection import Inspection
-from dshconf.mount.damaged_state import damaged_files
 from dshconf.plugins.core_copies import copy_holding, core_copy
 from dshconf.rescue.doctor import comments
 from dshconf.rescue.doctor.examination import Examination
@@ -43,7 +42,7 @@ def moving_aside(now: Examination, finding: Finding, path: Path) -> Treatment:
 
 
 def _in_the_way(now: Examination, finding: Finding) -> Iterator[Path]:
-    for damage in damaged_files(now.mount):
+    for damage in now.damaged_files:
         if (damage.rule, damage.location) != (finding.rule, finding.location):
             continue
         if damage.rule is rules.CORRUPT_SESSION:

@@ -42,6 +42,11 @@ class Treatment:
     may_widen: Callable[[Widening], bool] | None = field(default=_nothing, compare=False)
     is_suspicion: bool = field(default=False, compare=False)  # what it switches off was not seen to fail by itself
     subject: object = None  # what tells it from another with the same words
+    joined: tuple[Treatment, ...] = ()  # the treatments of single findings, if it does the work of several
+
+    @property
+    def parts(self) -> tuple[Treatment, ...]:
+        return self.joined or (self,)
 
 
 class Planned(NamedTuple):

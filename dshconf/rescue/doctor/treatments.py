@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TypeAlias
@@ -16,6 +16,7 @@ from dshconf.check.fix_planner import plan_fixes
 from dshconf.check.rules import RULES
 from dshconf.check.verdict import fails_turns
 from dshconf.composition.rows import Row
+from dshconf.editing.plan import Plan
 from dshconf.editing.rows.targets import choose_row
 from dshconf.home.stack import Selection
 from dshconf.mount.state import Mounted
@@ -32,6 +33,7 @@ from dshconf.runtime import roles
 
 # Gives the planner of a suggested command, or None if only the user can run it.
 PlannerOf: TypeAlias = Callable[[Command, Selection], Planner | None]
+_MEND = msg("mend the text")
 _KEEP_EVERYTHING = ("set", "unset", "enable", "bundle add", "bundle move", "preset default", MIGRATE.name)
 
 
@@ -52,17 +54,43 @@ def treatments(now: Examination, finding: Finding, planner_of: PlannerOf) -> Ite
 
 
 def _text_fixes(now: Examination, finding: Finding) -> Iterator[Treatment]:
-    rule, what = RULES.get(finding.rule_id), msg("mend the text")
+    rule = RULES.get(finding.rule_id)
     if not (rule and rule.is_fixable):
         return
     if now.is_unreadable(finding):
         # dsh may be made to start only once it heeds every restriction, which can take the other fixes too.
-        spared = {fault.rule_id for fault in now.faults if is_leftover(now, fault)}
-        every_fix = partial(plan_fixes, unsafe=True, ignore=spared)
-        yield Treatment("mend", what, finding, every_fix, None, subject=finding.location)
-    yield Treatment(
-        "mend", what, finding, partial(plan_fixes, unsafe=True, only=finding), None, subject=fault_of(finding)
-    )
+        subject = now.unreadable_places
+        yield Treatment("mend", _MEND, finding, partial(_plan_every_fix, now=now), None, subject=subject)
+    yield _text_fix(finding)
+
+
+def _plan_every_fix(selection: Selection, now: Examination) -> Plan:
+    spared = {fault.rule_id for fault in now.faults if is_leftover(now, fault)}
+    return plan_fixes(selection, unsafe=True, ignore=spared)
+
+
+def _text_fix(finding: Finding) -> Treatment:
+    planner = partial(plan_fixes, unsafe=True, only=[finding])
+    return Treatment("mend", _MEND, finding, planner, None, subject=fault_of(finding))
+
+
+def alike_fixes(now: Examination) -> dict[Treatment, list[Treatment]]:
+    """Map each fix of a text that dsh can read to all the fixes of its rule in its file."""
+    groups: dict[Hashable, list[Treatment]] = {}
+    found = {}
+    for fault in now.faults:
+        if not (now.is_unreadable(fault) or is_leftover(now, fault)):
+            for fix in _text_fixes(now, fault):
+                if fix not in found:
+                    found[fix] = groups.setdefault((fault.rule, fault.location and fault.location.file), [])
+                    found[fix].append(fix)
+    return found
+
+
+def joined_fixes(fixes: Sequence[Treatment]) -> Treatment:
+    """Make one treatment of several fixes, for which the profile is read as often as for one."""
+    planner = partial(plan_fixes, unsafe=True, only=[fix.finding for fix in fixes])
+    return replace(fixes[0], planner=planner, joined=tuple(fixes))
 
 
 def _commands(finding: Finding) -> list[Command]:
