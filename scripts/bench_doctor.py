@@ -26,6 +26,7 @@ _IMPORTS = "import { gone } from '@deepseek-ai/dsh-tools';\nexport const apply =
 _THROWS = "export function apply(ctx) { ctx.on('agent/pre-step', () => { throw new Error('no folder NUMBER'); }); }\n"
 _CRASHES = "export function apply() { setImmediate(() => { throw new Error('no licence NUMBER'); }); }\n"
 _VANISHES = "export function apply() { process.reallyExit(NUMBER); }\n"
+_KILLS = "export function apply() { process.kill(process.pid, 'SIGKILL'); }\n"
 
 
 class DoctorCase(NamedTuple):
@@ -40,6 +41,7 @@ CASES = (
     DoctorCase("both fail every turn", (_THROWS, _THROWS), 8),
     DoctorCase("one crashes dsh, and one fails every turn", (_CRASHES, _THROWS), 8),
     DoctorCase("both end dsh without a word", (_VANISHES, _VANISHES), 8),
+    DoctorCase("both have dsh killed, as a crash in native code does", (_KILLS, _KILLS), 8),
 )
 
 
@@ -82,11 +84,12 @@ def measure(stage: Stage, case: DoctorCase) -> tuple[float, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=5, help="timed runs of each case (default: %(default)s)")
-    runs = parser.parse_args().runs
+    parser.add_argument("-k", metavar="TEXT", default="", help="only the cases that hold TEXT")
+    options = parser.parse_args()
     with scratch_stage() as stage:
         measure(stage, CASES[0])  # this unpacks dsh's native modules, and fills dshconf's cache
-        for case in CASES:
-            pairs = [measure(stage, case) for _ in range(runs)]
+        for case in (case for case in CASES if options.k in case.title):
+            pairs = [measure(stage, case) for _ in range(options.runs)]
             ratio, seconds = median(own / turn for turn, own in pairs), median(own for _, own in pairs)
             verdict = "met" if ratio <= case.bar else "MISSED"
             print(f"doctor, {case.title}: {ratio:.1f} turns ({seconds:.1f} s), bar {case.bar}: {verdict}", flush=True)

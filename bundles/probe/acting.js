@@ -31,8 +31,12 @@ export class Acting {
     return this.#marks.get(entry);
   }
 
+  entry() {
+    return this.#entry.getStore();
+  }
+
   mark() {
-    const entry = this.#entry.getStore();
+    const entry = this.entry();
     return entry ? this.markOf(entry) : null;
   }
 

@@ -2,12 +2,13 @@
 //
 // Config: `report` (the file to write), `progress` (a file kept up to date for the caller), `turn` (run one), `draft`
 // (a file for the report as it stands before a turn), `deadline` (epoch milliseconds at which to give up), `stores`
-// (a folder for session data), `browser` (the `program` and `folder` with which to open the web page)
-// and `failure` (a file for the reason why the probe cannot work).
+// (a folder for session data), `browser` (the `program` and `folder` with which to open the web page),
+// `running` (a file for the row whose code is running) and `failure` (a file for the reason why the probe cannot work).
 
 import { divertStores, holdModelCalls, isEndpointIn } from "./fence.js";
 import { LOADING, around, causes, fibers, framesOf, guards, pause, rootOf, whenReady, within } from "./hooks.js";
 import { Report } from "./report.js";
+import { noteRunningRow } from "./running.js";
 import { save } from "./save.js";
 import { isHttpServer } from "./servers.js";
 
@@ -56,6 +57,7 @@ export function start(ctx, entry, config) {
   informGuards(seal, report);
   giveStandIns(seal, report);
   outliveRefusals(seal);
+  noteRunningRow(report, config.running);
   setInterval(() => report.guard("progress", () => showProgress(report, config)), TICK_MS).unref();
 
   // dsh disposes of the whole tree before it reports a failed boot. Look first.

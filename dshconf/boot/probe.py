@@ -31,7 +31,7 @@ from dshconf.composition.rows import Row, build_rows
 from dshconf.home.damage import Damage
 from dshconf.home.stack import Stack
 from dshconf.inspection import Inspection
-from dshconf.mount.boot_report import Boot, Denial, Frame, Observation, read_observation
+from dshconf.mount.boot_report import Boot, Denial, Frame, Observation, RunningRow, read_observation
 from dshconf.mount.browser_faults import judge_page
 from dshconf.mount.damaged_state import damaged_files
 from dshconf.mount.observed import with_boot
@@ -62,6 +62,7 @@ _START = """(() => {
 })()"""
 # Node.js names the preloader if it cannot load the guards, and dsh names the probe's row if that fails.
 _OWN_FAILURE = re.compile(r"^.*(?:internal/preload|is not allowed in NODE_OPTIONS|dshconf-probe).*$", re.MULTILINE)
+_RUNNING_FILE = "running.json"
 _DRAFT_FILE = "draft.json"  # the report as it stood before a turn
 # After this, 0.2.1 winds down and exits with 1. The probe can see it get ready meanwhile, and leave first.
 _FATAL = re.compile(r"^dsh: fatal (?:load failure|uncaught exception)", re.MULTILINE)
@@ -125,6 +126,7 @@ def probe(
         # dsh was ready, and then a plugin kept it busy in a turn until it was killed.
         if not report and ended.status is None and (report := read_json(shared / _DRAFT_FILE)):
             ended = replace(ended, status=0)
+        running = None if report else replica.outwards(read_json(shared / _RUNNING_FILE))
         _check_probe(runtime, env, read_json(shared / _FAILURE_FILE), report, ended)
     observation = read_observation(replica.outwards(report)) if report else None
     status = None if observation and observation.outcome == "hung" else ended.status
@@ -138,7 +140,7 @@ def probe(
     if browser and boot.started and observation and not observation.page:
         message = msg("the web page was not judged, since dsh served none before the trial ended")
         notices.append(notice("page-not-judged", message))
-    return replace(boot, notices=tuple(notices))
+    return replace(boot, notices=tuple(notices), last_running=RunningRow(**running) if running else None)
 
 
 def _serves_page(rows: Sequence[Row]) -> bool:
@@ -193,6 +195,7 @@ def _probe_row(folder: Path, timeout: float, browser: str | None, *, turn: bool)
     config = {
         "report": str(shared / REPORT_FILE),
         "progress": str(shared / _PROGRESS_FILE),
+        "running": str(shared / _RUNNING_FILE),
         "draft": str(shared / _DRAFT_FILE),
         "failure": str(shared / _FAILURE_FILE),
         "deadline": round((time.time() + timeout) * 1000),

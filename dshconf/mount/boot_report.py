@@ -197,6 +197,11 @@ class Observation:
         return [turn for preset in (None, *(each.id for each in self.presets)) if (turn := self.turn(preset))]
 
 
+class RunningRow(NamedTuple):
+    id: str  # dsh makes one up for a row that has none
+    package: str
+
+
 @frozen
 class Boot:
     """One contained boot. Paths in it are those of the real home."""
@@ -208,6 +213,7 @@ class Boot:
     notices: tuple[Finding, ...] = ()
     denials: tuple[Denial, ...] = ()
     is_sealed: bool = False
+    last_running: RunningRow | None = None  # without an observation: the plugin that was starting at the end, if known
 
     @property
     def refused_hosts(self) -> tuple[str, ...]:

@@ -19,6 +19,7 @@ from small_plugins import install, source
 from systems import needs_signals
 
 import dshconf
+from dshconf.boot import probe
 
 HEADLESS = [BASE, "@deepseek-ai/dsh-headless"]
 FAILS_TO_IMPORT = "import { gone } from '@deepseek-ai/dsh-tools'\nexport const apply = gone\n"
@@ -127,6 +128,18 @@ def test_it_bisects_culprits_that_leave_no_word_and_keeps_the_sound_row_of_their
     box.profile(PROFILE, [MINIMAL, "a", "b", "suite", "c"])
     assert kinds(fix(box)) == ["switch-off", "switch-off"]
     assert {"tool_a", "tool_c", "tool_good"} <= plain_boot(box, PROFILE, model).tools
+
+
+@pytest.mark.boot
+def test_plugins_that_end_dsh_without_a_word_as_they_start_need_no_bisection(box, model, monkeypatch):
+    boots, run_sealed = [], probe.run_sealed
+    monkeypatch.setattr(probe, "run_sealed", lambda trial: boots.append(trial) or run_sealed(trial))
+    sound = {f"p{n}": source(f"tool_{n}") for n in range(6)}
+    killed = "export function apply() { process.kill(process.pid, 'SIGKILL') }"
+    with_plugins(box, a="export function apply() { process.reallyExit(3) }", **sound, b=killed)
+    answer = fix(box)
+    assert {remedy["finding"]["package"] for remedy in answer["remedies"]} == {"a", "b"} and len(boots) == 6
+    assert {f"tool_{n}" for n in range(6)} <= plain_boot(box, PROFILE, model).tools
 
 
 @pytest.mark.boot

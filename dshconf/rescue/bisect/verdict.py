@@ -44,6 +44,7 @@ def judge(expected: Mount, boot: Boot, tool: str | None = None, preset: str | No
     starting = [row for row, observed in seen.items() if observed.state == "starting" and not row.children]
     frames = "\n".join(line for line in boot.stderr.splitlines() if STACK_FRAME.match(line))
     traced = [row.origin for row in mount.rows if row.name and _in_trace(row.name, frames)]
+    interrupted = [row.origin for row in mount.rows if _was_running(row, boot)]
 
     def failed(
         summary: Message, symptoms: set[Hashable], places: list[Location], cause: Finding | None = None
@@ -53,7 +54,7 @@ def judge(expected: Mount, boot: Boot, tool: str | None = None, preset: str | No
         return Verdict(summary, frozenset(symptoms), boot.stderr, cause, tuple(places), boot.notices)
 
     if boot.hung:
-        return failed(_not_ready(boot.seconds, starting), {"hang"}, [row.origin for row in starting])
+        return failed(_not_ready(boot.seconds, starting), {"hang"}, interrupted or [row.origin for row in starting])
     chosen = default_preset(mount)
     found = surface(mount, preset or (chosen[0] if chosen else None))
     if not boot.started or boot.status:
@@ -63,7 +64,8 @@ def judge(expected: Mount, boot: Boot, tool: str | None = None, preset: str | No
         if broken := [(row, stop) for row, stop in blocking if _is_named(row, boot.stderr)]:
             symptoms: set[Hashable] = {(row.address, seen[row].state, stop.service) for row, stop in broken}
             return failed(_exit(status), symptoms, [row.origin for row, _ in broken], found.blocked)
-        return failed(_crash(status, in_turn=bool(boot.observation and boot.observation.turns)), {status}, traced)
+        summary = _crash(status, in_turn=bool(boot.observation and boot.observation.turns))
+        return failed(summary, {status}, interrupted or traced)
     turn, fault = mount.turn(found.preset), turn_fault(mount, found.preset)
     if found.blocked and not (fault and fault.rule is found.blocked.rule):
         return failed(msg("dsh starts, but can make no request"), {found.blocked.rule_id}, [], found.blocked)
@@ -124,6 +126,11 @@ def _crash(status: int, *, in_turn: bool) -> Message:
 def _not_judged(summary: Message, boot: Boot) -> Verdict:
     hint = notice("not-judged", msg("the seal kept something from a plugin that then failed"), ADD_UNSEALED)
     return Verdict(summary, notices=(*boot.notices, hint), untested=True)
+
+
+def _was_running(row: Row, boot: Boot) -> bool:
+    last = boot.last_running
+    return last is not None and (row.id == last.id if row.id else row.name == last.package)
 
 
 def _is_named(row: Row, output: str) -> bool:

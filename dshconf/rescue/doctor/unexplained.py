@@ -32,11 +32,33 @@ def find_culprits(now: Examination, timeout: float, watch: Watch) -> list[list[T
     inspection = now.inspection
     parts = replace(readable_parts(inspection, mend_bundles=False), keeps_off=Allowance(inspection))
     trials = Trials(parts, Goal(timeout=timeout), watch)
-    if now.mount.boot:  # the trial of the whole has been made
-        trials.verdicts[frozenset(parts.pieces.all)] = judge(inspection.mount, now.mount.boot)
-    culprits = search(trials, parts.pieces.all).culprits
-    rest = frozenset(parts.pieces.all) - {culprit.dropped for culprit in culprits}
-    return [list(_treatments(now, culprit)) for culprit in culprits if _is_confirmed(trials, culprit, rest)]
+    if boot := now.mount.boot:  # the trial of the whole has been made
+        trials.verdicts[frozenset(parts.pieces.all)] = replace(judge(inspection.mount, boot), boot=boot)
+    return [list(_treatments(now, culprit)) for culprit in _caught_starting(trials) or _bisected(trials)]
+
+
+def _caught_starting(trials: Trials) -> list[Culprit]:
+    """Leave out each plugin that was starting when dsh ended. They count if the rest passes and each fails again."""
+    pieces = trials.parts.pieces
+    rest, suspects = frozenset(pieces.all), []
+    while (verdict := trials.of(rest)).symptoms:
+        found = rest.intersection(pieces.at(verdict.places))
+        if not (verdict.boot and verdict.boot.last_running and len(found) == 1):
+            return []
+        suspects += found
+        rest -= found
+    if verdict.untested:
+        return []
+    again = replace(trials, verdicts={})
+    culprits = [Culprit((piece,), piece, again.of(rest | {piece})) for piece in suspects]
+    return culprits if all(culprit.verdict.symptoms for culprit in culprits) else []
+
+
+def _bisected(trials: Trials) -> list[Culprit]:
+    pieces = trials.parts.pieces.all
+    culprits = search(trials, pieces).culprits
+    rest = frozenset(pieces) - {culprit.dropped for culprit in culprits}
+    return [culprit for culprit in culprits if _is_confirmed(trials, culprit, rest)]
 
 
 def _is_confirmed(trials: Trials, culprit: Culprit, rest: frozenset[Piece]) -> bool:
