@@ -7,6 +7,7 @@ from editing_rig import demo
 from hosting import host  # noqa: F401
 
 import dshconf
+from dshconf import inspection
 from dshconf.editing.rows import targets
 from dshconf.operations import overlay as operation
 from dshconf.syntax import limits
@@ -79,3 +80,36 @@ def test_the_limit_of_a_file_holds_for_the_whole_overlay(box, monkeypatch):
         overlay.insert(f"r{n}", "@deepseek-ai/dsh-time-context")
     with pytest.raises(dshconf.Error, match="limit of 20 values"):
         overlay.insert("r4", "@deepseek-ai/dsh-time-context")
+
+
+def test_what_a_call_composes_does_not_grow_with_the_profile(box, monkeypatch):
+    compose, sizes, largest = inspection.compose, [], []
+
+    def counted(*arguments):
+        composition = compose(*arguments)
+        sizes.append(len(composition.events) + len(composition.entries))
+        return composition
+
+    monkeypatch.setattr(inspection, "compose", counted)
+    for count in (5, 50):
+        demo(box, [{"insert": [{"id": f"r{n}", "name": "./p.mjs", "config": {"kept": n}} for n in range(count)]}])
+        overlay = dshconf.load("p").overlay().set("r0", "config.n", 0)
+        sizes.clear()
+        for n in range(1, count):
+            overlay.set(f"r{n}", "config.n", n)
+        largest.append(max(sizes))
+        assert overlay.to_yaml().count("kept") == count
+    assert largest[0] == largest[1]
+
+
+@pytest.mark.slow
+def test_each_edit_of_a_shipped_row_comes_out_as_in_the_whole_profile(box, monkeypatch):
+    box.write("home/settings.yaml", "shell: {timeoutMs: 5}\nweb-search-deepseek: {model: m}\n")
+    rng, profile = random.Random(0), dshconf.load("web")
+    ids = ["tool-web", "tool-todo", "bash-sandbox", "sandbox-policy", "web-search-deepseek", "session-telemetry-otel"]
+    changes = [("disable",), ("enable",), ("set", "config.timeoutMs", 9), ("set", "config.model", "n")]
+    calls = [(method, row, *rest, rng.random() < 0.2) for row in ids for method, *rest in changes]
+    rng.shuffle(calls)
+    found = results(profile, calls)
+    monkeypatch.setattr(operation, "_in_part", lambda *_: None)
+    assert found == results(profile, calls) and "timeoutMs" in found[-1]

@@ -137,3 +137,26 @@ def test_a_word_that_is_searched_for_is_one_of_the_list(monkeypatch):
         for asked in (word, word[1:], word + "q", word.upper()):
             known_words._own_words.cache_clear()
             assert known_words.KnownWords.is_own(asked) == (asked in listed), asked
+
+
+def test_a_fix_beside_anchors_and_aliases_is_that_of_the_whole(monkeypatch):
+    rng, changed = random.Random(0), 0
+    members = ["a: *x", "b: *y", "c: &x {k: 1}", "d: &y [1, *x]", "e: 2", "f: {g: *y}", "h: !!str &x t", "&y i: 3"]
+    for _ in range(60):
+        entries = ["\n  ".join(rng.sample(members, rng.randint(1, 2))) for _ in range(rng.randint(4, 8))]
+        source = "- x: &x {k: 0}\n  y: &y two\n" + "".join(f"- {entry}\n" for entry in entries)
+        text = file_text.FileText(NO_SECOND_PARSER, Path("patch.yml"), source)
+        if isinstance(outcome(getattr, text, "document"), str):
+            continue
+        context = FixContext(text, None)
+        for path, _ in rng.choices(list(leaves(text.document.value)), k=8):
+            path, new = path[: rng.randint(1, len(path))], rng.choice([ABSENT, 5, {"k": 2}])
+            change = (context.changed, path, new)
+            if isinstance(path[-1], str) and rng.random() < 0.3:
+                change = (context.renamed, path, "other")
+            found = outcome(*change)
+            with monkeypatch.context() as plain:
+                plain.setattr(file_text, "shortened", lambda *_: None)
+                assert found == outcome(*change), (source, change[1:])
+            changed += found.startswith("- ")
+    assert changed > 50
