@@ -40,7 +40,8 @@ def find_culprits(now: Examination, timeout: float, watch: Watch) -> list[list[T
 def _caught_starting(trials: Trials) -> list[Culprit]:
     """Leave out each plugin that was starting when dsh ended. They count if the rest passes and each fails again."""
     pieces = trials.parts.pieces
-    rest, suspects = frozenset(pieces.all), []
+    rest = frozenset(pieces.all)
+    suspects: list[Piece] = []
     while (verdict := trials.of(rest)).symptoms:
         found = rest.intersection(pieces.at(verdict.places))
         if not (verdict.boot and verdict.boot.last_running and len(found) == 1):
