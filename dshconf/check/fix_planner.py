@@ -10,12 +10,13 @@ from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from dshconf.base.errors import DshconfError
 from dshconf.base.findings import Finding, Related, with_further_step
 from dshconf.base.frozen import frozen
 from dshconf.base.messages import Message, listing, msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.remedies import SAFE_FIX, UNSAFE_FIX, Option
 from dshconf.check.accepted import is_ignored
 from dshconf.check.rules import RULES

@@ -6,12 +6,13 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from dshconf.base.errors import DshconfError, refusal
 from dshconf.base.findings import Finding
 from dshconf.base.frozen import frozen
 from dshconf.base.messages import msg
+from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.remedies import FORCE, Command, Option, Remedy
 from dshconf.composition.diff import TreeChange
 from dshconf.composition.rows import Row
