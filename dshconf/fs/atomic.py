@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from dshconf.base.patterns import lazy_pattern
-from dshconf.fs.owners import adopt, copy_attributes, make_folder, set_owner
+from dshconf.fs.owners import adopt, make_folder, set_owner
 
 _TEMPORARY = lazy_pattern(r"\.dshconf-(\d+)-[0-9a-f]{8}\.tmp")
 
@@ -66,15 +66,30 @@ def temporary_in(folder: Path) -> Iterator[Path]:
         yield temporary
     finally:
         with contextlib.suppress(OSError):
+            if sys.platform == "win32" and not os.access(temporary, os.W_OK):
+                os.chmod(temporary, stat.S_IWRITE)  # or it could not be removed
             temporary.unlink()
 
 
-def write_new(file: Path, data: bytes, *, durable: bool = True, private: bool = True) -> None:
-    """Write a file that does not exist, or leave none. A private one is so from its first byte."""
-    mode = 0o600 if private else 0o666
-    descriptor = os.open(file, os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0), mode)
+def write_new(
+    file: Path, data: bytes, *, durable: bool = True, private: bool = True, replaced: Path | None = None
+) -> None:
+    """Write a file that does not exist, or leave none. A private one is so from its first byte.
+
+    One that is to take the place of the file `replaced` gets its owner and its access control list first.
+    """
+    if sys.platform == "win32" and replaced:
+        from dshconf.fs.windows import create_unshared
+
+        descriptor = create_unshared(file)
+    else:
+        mode = 0o600 if private or replaced else 0o666
+        descriptor = os.open(file, os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0), mode)
     try:
         with open(descriptor, "wb") as stream:
+            adopt(file)
+            if replaced:
+                _take_rights(replaced, file)
             stream.write(data)
             stream.flush()
             if durable:
@@ -82,22 +97,28 @@ def write_new(file: Path, data: bytes, *, durable: bool = True, private: bool = 
     except OSError:
         file.unlink()
         raise
-    adopt(file)
+
+
+def _take_rights(source: Path, target: Path) -> None:
+    from dshconf.fs.access_lists import copy_access_list
+
+    status = source.stat()
+    set_owner(target, (status.st_uid, status.st_gid))
+    copy_access_list(source, target)
 
 
 @contextlib.contextmanager
 def staged(file: Path, data: bytes, *, durable: bool = True, private: bool = True) -> Iterator[Path]:
-    """Write a temporary file beside `file`, with its mode and owner. `private` decides the mode of a new file."""
+    """Write a temporary file beside `file`, with its rights and owner. `private` decides the mode of a new file."""
     try:
-        status = file.stat()
+        mode = file.stat().st_mode
     except FileNotFoundError:
-        status = None
+        mode = 0
+    replaced = file if stat.S_ISREG(mode) else None
     with temporary_in(file.parent) as temporary:
-        write_new(temporary, data, durable=durable, private=private or status is not None)
-        if status and stat.S_ISREG(status.st_mode):
-            set_owner(temporary, (status.st_uid, status.st_gid))
-            copy_attributes(file, temporary)
-            os.chmod(temporary, stat.S_IMODE(status.st_mode))
+        write_new(temporary, data, durable=durable, private=private, replaced=replaced)
+        if replaced:
+            os.chmod(temporary, stat.S_IMODE(mode))
         yield temporary
 
 
@@ -115,19 +136,23 @@ def rename_folder(source: Path, target: Path) -> None:
 
 def move(source: Path, target: Path, *, durable: bool = True) -> None:
     patiently(lambda: os.replace(source, target))
-    if not durable:
-        return
+    if durable:
+        sync_folder(target.parent)
+
+
+def sync_folder(folder: Path) -> None:
     with contextlib.suppress(OSError):  # not every system can open or sync a folder
-        folder = os.open(target.parent, os.O_RDONLY)
+        descriptor = os.open(folder, os.O_RDONLY)
         try:
-            os.fsync(folder)
+            os.fsync(descriptor)
         finally:
-            os.close(folder)
+            os.close(descriptor)
 
 
 def create(file: Path, data: bytes, *, durable: bool = True, private: bool = True) -> bool:
     """Make a file appear whole. False if it exists."""
-    with staged(file, data, durable=durable, private=private) as temporary:
+    with temporary_in(file.parent) as temporary:
+        write_new(temporary, data, durable=durable, private=private)
         try:
             os.link(temporary, file)
         except FileExistsError:

@@ -58,19 +58,10 @@ def _holder(lock: Path) -> int | None:
 
 
 def _read(lock: Path) -> bytes:
-    """While Python's `open` has a file on Windows, its owner cannot delete it, and so could not release the lock."""
-    if sys.platform == "win32":
-        import ctypes
-        import msvcrt
+    if sys.platform == "win32":  # where a reader would keep the owner from releasing the lock
+        from dshconf.fs.windows import read_shared
 
-        kernel = ctypes.WinDLL("kernel32", use_last_error=True)
-        kernel.CreateFileW.restype = ctypes.c_ssize_t
-        # GENERIC_READ, with every kind of sharing, and OPEN_EXISTING.
-        handle = kernel.CreateFileW(str(lock), ctypes.c_uint32(0x80000000), 7, None, 3, 0, None)
-        if handle == -1:
-            raise ctypes.WinError(ctypes.get_last_error())
-        with open(msvcrt.open_osfhandle(handle, os.O_RDONLY), "rb") as stream:
-            return stream.read()
+        return read_shared(lock)
     return lock.read_bytes()
 
 

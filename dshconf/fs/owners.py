@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import TypeAlias
 
 Owner: TypeAlias = tuple[int, int]  # user and group
-_ACCESS_LIST = "system.posix_acl_access"
 
 
 def set_owner(path: str | Path, owner: Owner) -> None:
@@ -17,24 +16,6 @@ def set_owner(path: str | Path, owner: Owner) -> None:
     if sys.platform != "win32":
         with contextlib.suppress(OSError):
             os.chown(path, *owner, follow_symlinks=False)
-
-
-def copy_attributes(source: Path, target: Path) -> None:
-    """On Linux, give a file the extended attributes of another, as far as the user's rights allow.
-
-    The access control list is one of them. Without it, the same mode would open the file to its whole group.
-    """
-    if sys.platform != "linux":
-        return
-    try:
-        names = os.listxattr(source)
-    except OSError:  # a file system without them
-        return
-    with contextlib.suppress(OSError):
-        os.removexattr(target, _ACCESS_LIST)  # which a new file inherits from its folder
-    for name in names:
-        with contextlib.suppress(OSError):
-            os.setxattr(target, name, os.getxattr(source, name))
 
 
 def adopt(path: str | Path) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 import time
 from pathlib import Path
 
@@ -14,7 +15,7 @@ _COARSEST_TICK_NS = 2 * 10**9  # on FAT
 class Stamp(NamedTuple):
     size: int
     modified_ns: int
-    changed_ns: int  # a new mode, owner or hard link changes it too
+    changed_ns: int  # a new mode, owner or hard link changes it too. 0 if the file system has no such time.
     inode: int
 
     @property
@@ -29,16 +30,22 @@ def read_stamp(path: str | Path, *, follow: bool = True) -> Stamp | None:
         status = os.stat(path, follow_symlinks=follow)
     except (OSError, ValueError):
         return None
-    return Stamp(status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
+    changed_ns = status.st_ctime_ns
+    if sys.platform == "win32":
+        from dshconf.fs.windows import change_time_ns
+
+        changed_ns = change_time_ns(path, follow=follow)
+    return Stamp(status.st_size, status.st_mtime_ns, changed_ns, status.st_ino)
 
 
 def stamp(path: str) -> str | None:
     """Return a text that changes whenever a file does, as a key for a cache.
 
-    None if the file is absent, or so new that a second change could fall in the same tick of its clock.
+    None if the file is absent, or so new that a second change could fall in the same tick of its clock. None too
+    without a time of change, since npm and pnpm give every file the same time of writing.
     """
     found = read_stamp(path)
-    if found is None:
+    if found is None or not found.changed_ns:
         return None
     now = time.time_ns()
     if abs(now - found.modified_ns) < _COARSEST_TICK_NS or abs(now - found.changed_ns) < _COARSEST_TICK_NS:

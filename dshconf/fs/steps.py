@@ -14,9 +14,10 @@ from typing import TypeAlias
 
 from dshconf.base.frozen import frozen
 from dshconf.fs.atomic import leftovers, move, patiently, rename_folder, temporary_in, write_new
+from dshconf.fs.displacing import Exchange, put_if_free, remove_if_unchanged
 from dshconf.fs.entries import DiskEntry, is_folder, read_entry, read_mode, same_content
 from dshconf.fs.folders import is_link, make_junction
-from dshconf.fs.owners import adopt, copy_attributes, set_owner
+from dshconf.fs.owners import adopt, set_owner
 
 
 @frozen
@@ -111,7 +112,7 @@ def first_unmet(steps: Sequence[Step]) -> Path | None:
 def carry_out(steps: Sequence[Step]) -> None:
     """Make the changes in order. If one fails, take back the others and raise OSError or ChangedMeanwhileError.
 
-    All that needs room on the disk comes first, the means to go back included.
+    All that needs room on the disk comes first. A file that is replaced or removed is kept aside until the end.
     """
     folders = {step.path.parent for step in steps}  # a killed run may have left files where nothing is left to do
     steps = [step for step in steps if isinstance(step, Move) or step.before != step.after]
@@ -124,11 +125,7 @@ def carry_out(steps: Sequence[Step]) -> None:
         for folder in folders:
             staging.sweep(folder)
         new = {swap.path: staging.add(swap.path, swap.after, swap.before) for swap in swaps}
-        old = {}
-        for swap in swaps:
-            is_one_rename = swap.before and swap.after and swap.before.kind == swap.after.kind == "file"
-            if modes or swap is not steps[-1] or not is_one_rename:
-                old[swap.path] = staging.add(swap.path, swap.before, None)
+        aside = {swap.path: staging.free_name(swap.path) for swap in swaps if _is_file(swap.before)}
         for step in steps:
             if isinstance(step, Chmod):
                 continue
@@ -138,7 +135,7 @@ def carry_out(steps: Sequence[Step]) -> None:
                 rename_folder(step.path, step.target)
                 way_back.callback(rename_folder, step.target, step.path)
             else:
-                _swap(step, new[step.path], old.get(step.path), way_back.callback)
+                _swap(step, new[step.path], aside.get(step.path), way_back.callback)
         for path, mode in modes:
             way_back.callback(os.chmod, path, stat.S_IMODE(os.stat(path).st_mode))
             os.chmod(path, mode)
@@ -178,19 +175,20 @@ class _Staging:
             self.sweep(path)  # or it could not be removed
         if entry is None or entry.kind != "file":
             return None
-        outermost = min([path, *(parent for parent in path.parents if parent in self.swapped)])
-        self.sweep(outermost.parent)
-        temporary = self.temporaries.enter_context(temporary_in(outermost.parent))
-        write_new(temporary, entry.data)
+        temporary = self.free_name(path)
         kept = replaced if replaced and replaced.kind == "file" else entry
+        write_new(temporary, entry.data, replaced=path if kept is replaced and path.exists() else None)
         if owner := entry.owner or kept.owner:
             set_owner(temporary, owner)
-        if kept is replaced:
-            copy_attributes(path, temporary)
         mode = kept.mode if entry.mode is None else entry.mode
         if mode is not None:
             os.chmod(temporary, mode)
         return temporary
+
+    def free_name(self, path: Path) -> Path:
+        outermost = min([path, *(parent for parent in path.parents if parent in self.swapped)])
+        self.sweep(outermost.parent)
+        return self.temporaries.enter_context(temporary_in(outermost.parent))
 
     def sweep(self, folder: Path) -> None:
         if folder not in self._swept:
@@ -200,32 +198,49 @@ class _Staging:
                     leftover.unlink()
 
 
-def _swap(swap: Swap, new: Path | None, old: Path | None, on_failure: Callable[[Callable[[], None]], object]) -> None:
+def _is_file(entry: DiskEntry | None) -> bool:
+    return entry is not None and entry.kind == "file"
+
+
+def _swap(
+    swap: Swap, new: Path | None, aside: Path | None, on_failure: Callable[[Callable[[], object]], object]
+) -> None:
+    """`new` is the staged file that is to come, and `aside` a free name for the file that is to go."""
     path, before, after = swap.path, swap.before, swap.after
-    if before and after and "folder" not in (before.kind, after.kind) and not (os.name == "nt" and is_link(path)):
-        _put(path, after, new)  # one rename, so that no reader finds the path empty
-        if old or before.kind == "link":
-            on_failure(partial(_put, path, before, old))
+    if before and after and new and aside:
+        exchange = Exchange(path, new, aside)
+        _expect(path, exchange.if_unchanged(before))
+        on_failure(partial(exchange.if_unchanged, after))
         return
-    if before:
+    if before and after and before.kind == "link" and after.kind != "folder" and os.name != "nt":
+        _put(path, after, new)  # one rename, so that no reader finds the path empty
+        on_failure(partial(_put, path, before, None))
+        return
+    if before and aside:
+        _expect(path, remove_if_unchanged(path, before, aside))
+        on_failure(partial(put_if_free, aside, path))
+    elif before:
         _remove(path, before)
-        on_failure(partial(_put_back, path, before, old))
-    if after:
-        _put(path, after, new)
+        on_failure(partial(_put_back, path, before))
+    if after and new:
+        _expect(path, put_if_free(new, path))
+        on_failure(partial(remove_if_unchanged, path, after, new))
+    elif after:
+        _put(path, after, None)
         on_failure(partial(_remove, path, after))
 
 
+def _expect(path: Path, was_unchanged: bool) -> None:
+    if not was_unchanged:
+        raise ChangedMeanwhileError(path)
+
+
 def _remove(path: Path, entry: DiskEntry) -> None:
-    if entry.kind == "folder":
-        patiently(path.rmdir)
-        return
-    if os.name == "nt" and entry.kind == "file":
-        os.chmod(path, stat.S_IWRITE)
-    patiently(path.unlink)
+    patiently(path.rmdir if entry.kind == "folder" else path.unlink)
 
 
-def _put_back(path: Path, entry: DiskEntry, staged: Path | None) -> None:
-    _put(path, entry, staged)
+def _put_back(path: Path, entry: DiskEntry) -> None:
+    _put(path, entry, None)
     if entry.kind == "folder" and entry.mode is not None:
         os.chmod(path, entry.mode | 0o700)
 

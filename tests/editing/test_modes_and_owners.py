@@ -73,6 +73,16 @@ def test_an_edit_and_its_undo_keep_the_access_control_list(box):
         assert os.getxattr(file, "system.posix_acl_access") == access
 
 
+def test_an_edit_is_refused_if_the_access_control_list_cannot_be_kept(box):
+    file = demo(box, WITH_KEY)
+    access = let_one_user_read(file, "system.posix_acl_access")
+    ignores_lists = "import os; os.setxattr = lambda *_: None; from dshconf.cli.main import main; main()"
+    result = box.run([sys.executable, "-c", ignores_lists, "disable", "p", "plain"])
+    assert result.returncode == 2 and "access control list" in result.stderr
+    assert (file.read_text(), os.getxattr(file, "system.posix_acl_access")) == (WITH_KEY, access)
+    assert not list(file.parent.glob(".dshconf-*"))
+
+
 def test_an_edited_file_does_not_gain_the_readers_of_its_folder(box):
     file = demo(box, WITH_KEY)
     file.chmod(0o640)

@@ -19,7 +19,7 @@ from dshconf.editing.store.state_folders import prepare_state_folder, state_fold
 from dshconf.editing.writes import Write
 from dshconf.fs.atomic import move, write_file
 from dshconf.fs.blobs import Blobs
-from dshconf.fs.steps import first_unmet
+from dshconf.fs.steps import ChangedMeanwhileError, first_unmet
 from dshconf.home.stack import Selection
 from dshconf.syntax.values import Mapping
 
@@ -94,7 +94,9 @@ class History:
         try:
             write_file(pending, self._encode(record, writes))
             yield record
-        except BaseException:
+        except BaseException as error:
+            if isinstance(error, ChangedMeanwhileError):  # all was taken back, and what differs is another's edit
+                pending.unlink()
             self._resolve_pending()
             self._drop_unused_blobs()
             raise

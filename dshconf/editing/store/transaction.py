@@ -19,6 +19,7 @@ from dshconf.editing.store.bases import record_bases
 from dshconf.editing.store.history import History, Record
 from dshconf.editing.text.lines import with_a_list
 from dshconf.editing.writes import Write, current_bytes, implied, reading
+from dshconf.fs.access_lists import AccessListError
 from dshconf.fs.atomic import create, leftovers, patiently
 from dshconf.fs.entries import DiskEntry, is_folder, read_entry
 from dshconf.fs.folders import is_link, resolved
@@ -142,10 +143,7 @@ def _write(plan: Plan, histories: Sequence[History]) -> Record:
         writes = _with_steps(plan)
         recorded = () if plan.creates_profile else writes
         records = [recording.enter_context(each.recording(plan.summary, recorded, plan.undoes)) for each in histories]
-        try:
-            carry_out([write.step for write in writes if write.step])
-        except ChangedMeanwhileError as error:
-            raise changed_meanwhile(error.path) from None
+        carry_out([write.step for write in writes if write.step])
     for history, record in zip(histories, records, strict=True):
         if plan.bases:
             record_bases(history, record.number, plan.bases)
@@ -209,7 +207,7 @@ def _scaffolded(files: Sequence[Write]) -> Iterator[None]:
             if create(write.file, write.after or b"", private=write.file.name == PATCH_FILE):
                 created.append(write)
         yield
-    except (OSError, DshconfError):
+    except (OSError, DshconfError, ChangedMeanwhileError):
         for write in reversed(created):
             with contextlib.suppress(OSError):
                 if write.file.read_bytes() == write.after:
@@ -226,6 +224,8 @@ def changed_meanwhile(file: Path, hint: Message = _EDIT_AGAIN) -> DshconfError:
 def _explained(file: Path) -> Iterator[None]:
     try:
         yield
+    except ChangedMeanwhileError as error:
+        raise changed_meanwhile(error.path) from None
     except OSError as error:
         reason = reason_of(error)
         message = msg("cannot write: {reason}; this file is as it was", reason=reason)
@@ -233,6 +233,11 @@ def _explained(file: Path) -> Iterator[None]:
             folder = os.path.dirname(error.filename)
             message = msg("cannot write in {folder}: {reason}; this file is as it was", folder=folder, reason=reason)
         hint = _CHECK_PERMISSIONS
+        if isinstance(error, AccessListError):
+            file = Path(error.filename)
+            message = msg(
+                "cannot keep the access control list of this file, so it is as it was: {reason}", reason=reason
+            )
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             hint = msg("free some space, then try again")
         elif error.errno == errno.ENOENT:
