@@ -7,16 +7,13 @@ const { basename, isAbsolute, join } = require("node:path");
 const threads = require("node:worker_threads");
 
 const { guard } = require("./around.cjs");
+const { isNode, startsOnlyNode } = require("./launchers.cjs");
 const { onlyLists } = require("./network.cjs");
 
 const PRELOAD = `--require ${JSON.stringify(join(__dirname, "index.cjs"))}`;
 const GUARDS = process.env.DSHCONF_GUARDS;
 // Package runners find what they have cached only if they are told not to look for a newer release.
 const OFFLINE = { npm_config_offline: "true", UV_OFFLINE: "1" };
-
-function isNode(file) {
-  return file === process.execPath || /^node(\.exe)?$/i.test(basename(file));
-}
 
 function guardPrograms(seal) {
   const { alone, reach, redirect, sealed, shared } = seal.settings;
@@ -31,10 +28,8 @@ function guardPrograms(seal) {
     return { ...result, NODE_OPTIONS: others };
   }
 
-  function refusal(file) {
-    if (seal.modelCall() || (alone && !isNode(file) && !isServer())) {
-      return seal.denials.refuse("program", basename(file), "EACCES");
-    }
+  function refusal(file, isGuarded = isNode(file)) {
+    if (seal.modelCall() || (alone && !isGuarded)) return seal.denials.refuse("program", basename(file), "EACCES");
   }
 
   // The probe's browser is held back by its own flags where the system seals nothing.
@@ -50,11 +45,14 @@ function guardPrograms(seal) {
 
   guard(childProcess.ChildProcess.prototype, "spawn", (child, call, [options]) => {
     if (isBrowser) return call();
-    const error = refusal(options.file);
+    const env = Object.fromEntries((options.envPairs ?? []).map((pair) => pair.split(/(?<=.)=(.*)/s, 2)));
+    const place = { env, cwd: options.cwd };
+    const isLaunched = alone && isServer() && startsOnlyNode(options.file, options.args.slice(1), place);
+    const isGuarded = isLaunched || isNode(options.file);
+    const error = refusal(options.file, isGuarded);
     // A program that does not exist fails in all the ways that callers expect.
     if (error) options.file = join(shared, "refused");
     if (error) child.prependListener("error", (actual) => Object.assign(actual, { message: error.message, cause: error }));
-    const env = Object.fromEntries((options.envPairs ?? []).map((pair) => pair.split(/(?<=.)=(.*)/s, 2)));
     const words = [...Object.values(env), ...options.args];
     options.envPairs = Object.entries(marked(env, { withGuards: Boolean(redirect) })).map((pair) => pair.join("="));
     const name = basename(options.file);
@@ -65,7 +63,7 @@ function guardPrograms(seal) {
     started.add(child.pid);
     if (isServer() && words.some((word) => seal.secrets.isIn(word))) seal.denials.note("secret", name);
     if (alone && isServer() && child.stdin && !process.env.DSHCONF_ROLE) refuseCalls(seal, child, name);
-    if (!(redirect && isNode(options.file))) seal.denials.note("unseen", name);
+    if (!(redirect && isGuarded)) seal.denials.note("unseen", name);
     // On Linux, the keeper finds every descendant by itself.
     if (options.detached && process.platform === "darwin") appendFileSync(join(shared, "groups"), `${child.pid}\n`);
     return result;
@@ -104,14 +102,15 @@ function guardPrograms(seal) {
     }
   });
   guard(process, "dlopen", (_, call, [, file]) => {
-    if (seal.role() !== "plugin") return call();
+    const isLooseServer = alone && process.env.DSHCONF_ROLE === "server";
+    if (seal.role() !== "plugin" && !isLooseServer) return call();
     if (alone) throw seal.denials.refuse("addon", basename(file), "ERR_DLOPEN_FAILED");
     seal.denials.note("unseen", basename(file));
     return call();
   });
 }
 
-/** Nothing holds back an MCP server that is no Node.js program, so none is asked for more than its lists. */
+/** The guards are the weakest seal, so under them no MCP server is asked for more than its lists. */
 function refuseCalls(seal, child, name) {
   guard(child.stdin, "write", (_, call, [message]) => {
     if (onlyLists(String(message))) return call();

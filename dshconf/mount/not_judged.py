@@ -16,6 +16,7 @@ from dshconf.mount.culprits import Culprits
 from dshconf.mount.mcp_servers import server_fault
 from dshconf.mount.row_names import named
 from dshconf.mount.state import Mount, Stop, stop_at
+from dshconf.mount.tools import missing_program
 from dshconf.mount.trial_phrases import in_words
 
 # The system refuses these writes without telling us, has none of the machine's IPv6 addresses, and tells
@@ -64,6 +65,8 @@ class Doubts:
         mounted = self._mount.rows[row]
         if observed.state in ("disabled", "pending") or mounted.is_broken or row.children:
             return  # what the files alone show is no matter of the seal
+        if missing_program(self._mount, mounted):
+            return
         own = self._own.get(row, [])
         server = server_fault(self._mount, mounted, observed)
         has_failed = observed.state != "active" or observed.error or server or any(d.was_uncaught for d in own)

@@ -67,11 +67,10 @@ GUARDS = Rung(
     (),
     msg(
         "the trial was sealed by guards in Node.js: plugins wrote to scratch, reached no host and had stand-ins for"
-        " secrets, but could read your files, and an MCP server's code outside Node.js was not held back"
+        " secrets, but could read your files and listen on ports"
     ),
     msg(
-        "the trial was sealed by guards in Node.js: plugins wrote to scratch, but could read your files and reach"
-        " hosts, and an MCP server's code outside Node.js was not held back"
+        "the trial was sealed by guards in Node.js: plugins wrote to scratch, but could read your files and reach hosts"
     ),
 )
 _LADDER = (NAMESPACES, LANDLOCK, SANDBOX_EXEC, GUARDS)
