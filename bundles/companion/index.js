@@ -17,6 +17,6 @@ export function apply(ctx) {
     // Releases after 0.2.2-rc.2 keep the root under a symbol, and throw when `root` is read.
     const root = ctx[Symbol.for("cordis.root")] ?? ctx.root;
     quietly(() => offerSkill(ctx, setting))();
-    quietly(() => recordStart(root, setting))();
+    quietly(() => recordStart(root, setting, ctx.fiber?.entry?.parent))();
   })();
 }

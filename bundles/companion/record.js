@@ -1,5 +1,6 @@
 // Tells dshconf what became of this start. dshconf decides what to record, in a process that dsh never waits for.
 
+import { loadedDigest } from "./loaded.js";
 import { quietly } from "./quietly.js";
 import { watchRows } from "./rows.js";
 
@@ -16,7 +17,8 @@ const APP_OVERLAY = /[\\/]dsh-desktop(-market)?\.patch\.yml$/;
 const PASSED_ON = /^(PATH|HOME|PYTHONPATH|LD_LIBRARY_PATH|XDG_\w+|DSH_\w+)$/;
 const PASSED_ON_WINDOWS = /^(USERPROFILE|SYSTEMROOT|APPDATA|LOCALAPPDATA|TEMP)$/;
 
-export function recordStart(root, setting) {
+/** `group` holds the rows that dsh has composed. */
+export function recordStart(root, setting, group) {
   // A live reload applies the row again, and is no start.
   if (globalThis[WATCHED] || globalThis[TRIAL] || hasOverlay(root, setting)) return;
   globalThis[WATCHED] = true;
@@ -26,6 +28,9 @@ export function recordStart(root, setting) {
     cwd: process.cwd(),
     files: { profile: settingsIn(setting.directory), home: settingsIn(setting.home) },
   };
+  // A file may have gone after dsh read it, and before that list was made. dshconf then goes by the rows.
+  const mayLackFile = [setting.directory, setting.home].some((folder) => isNew(fs.statSync(folder)));
+  if (mayLackFile && group?.data?.length) start.loaded = loadedDigest(group.data);
   let verdict, told;
   let hasAnswered = false;
   let hasFailedTurn = false;
@@ -40,6 +45,7 @@ export function recordStart(root, setting) {
   const tellSoon = () => void setTimeout(tell, SETTLE_MS).unref();
 
   const onReady = quietly(async () => {
+    if (mayLackFile) start.loaded ??= loadedDigest(group?.data ?? []); // 0.1.x has them only now
     verdict = await judge();
     tellSoon();
   });
@@ -72,10 +78,13 @@ function settingsIn(folder) {
   for (const name of fs.readdirSync(folder)) {
     const status = /\.(ya?ml|json)$/.test(name) && fs.statSync(path.join(folder, name), { throwIfNoEntry: false });
     if (!status) continue;
-    const isNew = status.ctimeMs >= performance.timeOrigin && status.ctimeMs <= Date.now() + SETTLE_MS;
-    times[name] = isNew ? null : status.mtimeMs;
+    times[name] = isNew(status) ? null : status.mtimeMs;
   }
   return times;
+}
+
+function isNew({ ctimeMs }) {
+  return ctimeMs >= performance.timeOrigin && ctimeMs <= Date.now() + SETTLE_MS;
 }
 
 function runDshconf({ command, windowless, profile, home, runtime }, report) {

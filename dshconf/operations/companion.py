@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from dshconf.base import rules
 from dshconf.base.errors import refusal
 from dshconf.base.findings import Finding, notice
 from dshconf.base.messages import msg
@@ -27,6 +28,7 @@ from dshconf.plugins.reach.named_paths import CODE_ENDINGS
 from dshconf.rescue.checkpoints.capture import capture
 from dshconf.rescue.checkpoints.state import MANIFEST, State, fixed_files
 from dshconf.rescue.checkpoints.store import LAST_GOOD
+from dshconf.rescue.launch.loaded_digest import loaded_digest
 from dshconf.rescue.launch.start_signal import FailedRow, Start, start_from
 from dshconf.runtime.roles import ONE_SHOT_APP
 from dshconf.syntax.values import ABSENT
@@ -66,6 +68,7 @@ class StartReport(NamedTuple):
     # When each file of the profile and of the home was written, in milliseconds. None if that was during the start.
     profile_files: dict[str, float | None]
     home_files: dict[str, float | None]
+    loaded: str | None  # the digest of the rows, if either folder gained or lost a file before those lists were made
 
 
 def _read_report(text: str) -> StartReport:
@@ -73,7 +76,8 @@ def _read_report(text: str) -> StartReport:
         said = json.loads(text)
         start, files = start_from({"ready": True, **said}), said["files"]
         began, cwd = int(said["began"] * 10**6), Path(said["cwd"])
-        return StartReport(said["profile"], cwd, began, start, said["answered"], files["profile"], files["home"])
+        seen = (files["profile"], files["home"], said.get("loaded"))
+        return StartReport(said["profile"], cwd, began, start, said["answered"], *seen)
     except (ValueError, LookupError, TypeError):
         hint = msg("this command is for the companion bundle; update that with `{command}`", command=_ADD)
         raise refusal("bad-option", msg("this is no report of a start"), hint) from None
@@ -102,10 +106,22 @@ def record_reported_start(session: Session, text: str) -> None:
         FailedRow(layer.name, layer.name, True) for layer in inspection.stack.layers if layer.status == "skipped"
     ]
     start = report.start._replace(failed_rows=(*report.start.failed_rows, *skipped))
+    if _has_lost_a_file(inspection, report):
+        return
     state = capture(inspection)
     snapshot = snapshot_of(session, selection, state)
     if _has_same_settings(selection, report) and not _has_changed_since(selection, state, report.began_ns):
         record_start(session, selection, state, snapshot, start)
+
+
+def _has_lost_a_file(inspection: Inspection, report: StartReport) -> bool:
+    """Tell whether dsh has loaded a patch or a plugin's file that is gone, which leaves no time of change behind."""
+    rows = (row.data for row in inspection.composed_rows if row.parent is None)
+    if report.loaded is not None and report.loaded != loaded_digest(rows):
+        return True
+    if report.start.failed_rows:
+        return False
+    return any(each.is_foreign and each.stopped_by is rules.MISSING_PLUGIN for each in inspection.mount.rows.values())
 
 
 def _has_same_settings(selection: Selection, report: StartReport) -> bool:

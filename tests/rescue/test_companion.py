@@ -143,6 +143,31 @@ def test_only_the_state_that_booted_and_answered_replaces_a_good_one(box, model)
     assert companion.after(words) == second
 
 
+@pytest.mark.parametrize("version", [VERSIONS[0], VERSIONS[-1]])
+def test_a_start_is_not_recorded_if_a_patch_went_while_dsh_loaded(box, model, version):
+    def deleting(file):
+        """A row whose switch, which dsh decides before it loads the companion, deletes a file."""
+        removal = f"process.getBuiltinModule('node:fs').rmSync({json.dumps(str(file))}, {{force: true}})"
+        return {"id": "tool-web", "disabled": {"__jsExpr": f"{removal} ?? false"}}
+
+    companion = Companion(box.use(version), model).intercept()
+    home_patch = box.write("home/cordis.patch.yml", [{"id": "tool-todo", "disabled": True}])
+    box.patch("headless", [NO_TITLES, deleting(home_patch)])
+    words = companion.reported()
+    assert "cordis.patch.yml" not in json.loads(words[-1])["files"]["home"]
+    assert companion.after(words) is None
+
+
+def test_a_start_is_not_recorded_if_a_file_of_a_plugin_went_after_dsh_loaded_it(box, model):
+    companion = Companion(box, model).intercept()
+    helper = box.write(companion.folder / "helper.mjs", "")
+    box.write(companion.folder / "own.mjs", 'import "./helper.mjs";\n' + plugin(""))
+    box.patch("headless", [NO_TITLES, {"insert": [{"id": "own", "name": "./own.mjs"}]}])
+    words = companion.reported()
+    helper.unlink()
+    assert companion.after(words) is None
+
+
 def test_a_failed_row_a_failed_part_and_a_lost_server_are_reported(box, model):
     companion = Companion(box, model).intercept()
     config = {"serverName": "gone", "transport": "stdio", "command": str(box.root / "gone")}
