@@ -16,7 +16,7 @@ Python is conda-forge's build, with these changes: unused modules, sources and d
 ssl module also looks for certificates in the system's usual files and in python/ssl/cacert.pem.
 libyaml (in yaml/) is compiled into ruamel.yaml.clib. quickjs-ng holds a fork of QuickJS (in quickjs/), under the same
 terms and also copyright Ben Noordhuis and Saúl Ibarra Corretgé. The terms of the Rust crates in rpds-py are in
-rpds-py/THIRDPARTY.yml.
+rpds-py/THIRDPARTY.yml. SQLite is in the public domain.
 
 """
 
@@ -41,7 +41,8 @@ def write_licences(bundled: Iterable[Path], embedded: Iterable[Path], site_packa
 def _copy_from_conda(package: Path, target: Path) -> dict[str, str]:
     """Return the package's record."""
     record, folder = json.loads((package / "info/index.json").read_bytes()), package / "info/licenses"
-    _copy_texts(list(filter(Path.is_file, folder.rglob("*"))), folder, target / record["name"])
+    if record["license"] != "blessing":  # SQLite is in the public domain, and comes without a text
+        _copy_texts(list(filter(Path.is_file, folder.rglob("*"))), folder, target / record["name"])
     return dict(record)
 
 

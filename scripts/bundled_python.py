@@ -20,7 +20,7 @@ TEMPLATES = Path(__file__).resolve().parents[1] / "npm"
 LEFT_OUT = (
     *("test", "_test*", "_ctypes_test", "_xxtestfuzz", "xx*", "__phello__", "_interp*", "site-packages", "config-3*"),
     *("idlelib", "tkinter", "_tkinter", "turtle", "turtledemo", "ensurepip", "venv", "pydoc_data", "_pyrepl"),
-    *("curses", "_curses*", "readline", "sqlite3", "_sqlite3", "dbm", "_dbm", "_gdbm", "winsound", "__pycache__"),
+    *("curses", "_curses*", "readline", "dbm", "_dbm", "_gdbm", "winsound", "__pycache__"),
 )
 _PART_OF_THE_SYSTEM = ("ucrt",)  # since Windows 10
 _OLDEST_SYSTEMS = {"CONDA_OVERRIDE_GLIBC": "2.17", "CONDA_OVERRIDE_OSX": "11.0"}
@@ -84,7 +84,10 @@ def download(platform: Platform, cache: Path, *wanted: str) -> dict[str, Path]:
 def copy_python(platform: Platform, packages: dict[str, Path], target: Path) -> None:
     """Copy the interpreter, the standard library and the certificates."""
     source = packages["python"]
-    ignore = shutil.ignore_patterns(*LEFT_OUT, *(f"{name}.*" for name in LEFT_OUT), "*.orig", "*.pdb", "*.ico")
+    left_out = list(LEFT_OUT)
+    if "icu" in packages:  # this build of SQLite would bring 14 MB along, and `mcp import` can do without it
+        left_out += ["sqlite3", "_sqlite3"]
+    ignore = shutil.ignore_patterns(*left_out, *(f"{name}.*" for name in left_out), "*.orig", "*.pdb", "*.ico")
     shutil.copytree(source / platform.standard_library, target / platform.standard_library, ignore=ignore)
     if platform.os == "win32":
         shutil.copytree(source / "DLLs", target / "DLLs", ignore=ignore)

@@ -133,11 +133,14 @@ def remove_server(
     run: Run,
     profile: ProfileArgument,
     name: ServerArgument,
+    deletes_secrets: Annotated[
+        bool, option("--delete-secrets", say("Also delete its secrets from .env, unless a known patch reads them."))
+    ] = False,
     layer: LayerOption = "profile",
     dry_run: DryRunOption = False,
     force: ForceOption = False,
     format: FormatOption = "text",
 ) -> None:
-    """Delete a server's row and its secrets, or switch off one that a bundle brings."""
-    planner = edits.mcp_remove(name)
+    """Delete a server's row, or switch off one that a bundle brings."""
+    planner = edits.mcp_remove(name, deletes_secrets=deletes_secrets)
     run.written(edit_by_name(run.session, profile, planner, Destination(layer, force, dry_run)), format)

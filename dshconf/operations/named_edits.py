@@ -112,7 +112,7 @@ def _adding(session: Session, servers: list[ClientServer], verb: str, as_given: 
     return lambda target, force: plan_servers(target, servers, verb, as_given=as_given, force=force)
 
 
-def mcp_remove(name: str) -> Planner:
+def mcp_remove(name: str, *, deletes_secrets: bool = False) -> Planner:
     from dshconf.editing.mcp.servers import plan_server_removal
 
-    return lambda target, force: plan_server_removal(target, name, force=force)
+    return lambda target, force: plan_server_removal(target, name, force=force, deletes_secrets=deletes_secrets)

@@ -118,11 +118,11 @@ def test_a_secret_stays_while_any_profile_reads_it(box):
     add(box, "sdk", SECRET)
     add(box, "headless", "another")
     box.dshconf("new", "copy", "--from", "sdk", status=0)
-    box.dshconf("mcp", "remove", "sdk", "a", status=0)
+    box.dshconf("mcp", "remove", "sdk", "a", "--delete-secrets", status=0)
     assert (secret_of(box, "copy"), secret_of(box, "headless")) == (SECRET, "another")
-    box.dshconf("mcp", "remove", "copy", "a", status=0)
+    box.dshconf("mcp", "remove", "copy", "a", "--delete-secrets", status=0)
     assert SECRET not in (box.home / ".env").read_text()
-    box.dshconf("mcp", "remove", "headless", "a", status=0)
+    box.dshconf("mcp", "remove", "headless", "a", "--delete-secrets", status=0)
     assert not (box.home / ".env").exists()
 
 
@@ -132,10 +132,25 @@ def test_a_secret_stays_while_an_overlay_that_was_not_given_reads_it(box, place)
     overlay = box.write(place, (box.home / "profiles/sdk/cordis.patch.yml").read_bytes())
     if place.startswith("far"):
         box.dshconf("disable", "headless", "session-title-llm", "--layer", overlay, status=0)
-    assert overlay.name in box.dshconf("mcp", "remove", "sdk", "a", status=0).stderr
+    assert overlay.name in box.dshconf("mcp", "remove", "sdk", "a", "--delete-secrets", status=0).stderr
     assert SECRET in (box.home / ".env").read_text()
-    box.dshconf("mcp", "remove", "sdk", "a", "--layer", overlay, status=0)
+    box.dshconf("mcp", "remove", "sdk", "a", "--delete-secrets", "--layer", overlay, status=0)
     assert not (box.home / ".env").exists()
+
+
+def test_a_removal_keeps_the_secret_for_an_overlay_that_dshconf_cannot_know_of(box):
+    add(box, "sdk", SECRET)
+    overlay = box.write("far/more.yml", (box.home / "profiles/sdk/cordis.patch.yml").read_bytes())
+    before = (box.home / ".env").read_bytes()
+    said = box.dshconf("mcp", "remove", "sdk", "a", status=0).stderr
+    assert "--delete-secrets" in said and SECRET not in said
+    add(box, "sdk", SECRET)
+    box.dshconf("undo", "sdk", status=0)
+    assert (box.home / ".env").read_bytes() == before
+    add(box, "sdk", "another")
+    assert secret_of(box, "sdk") == "another"
+    rows = box.json("compose", "headless", "--patch", overlay, "--effective", "--show-secrets")["entries"]
+    assert rows[-1]["config"]["env"]["API_KEY"] == SECRET
 
 
 def test_another_secret_does_not_pass_for_the_same_server(box):
@@ -219,7 +234,7 @@ def test_an_undo_asks_before_it_drops_a_secret_that_was_renewed(box):
 def test_a_server_that_comes_back_never_gets_the_secret_of_its_successor(box):
     add(box, "sdk", SECRET)
     box.dshconf("checkpoint", "sdk", "--name", "first", status=0)
-    box.dshconf("mcp", "remove", "sdk", "a", status=0)
+    box.dshconf("mcp", "remove", "sdk", "a", "--delete-secrets", status=0)
     add(box, "headless", "another")
     box.dshconf("restore", "sdk", "first", "--yes", status=0)
     assert secret_of(box, "sdk") != "another"
@@ -267,7 +282,7 @@ def test_a_server_that_would_get_a_placeholder_is_named(box):
     assert not said("check", "sdk")
     box.dshconf("checkpoint", "sdk", "--name", "first", status=0)
     assert not said("launch", "sdk", "--at", "first", "--dry-run")
-    box.dshconf("mcp", "remove", "sdk", "a", status=0)
+    box.dshconf("mcp", "remove", "sdk", "a", "--delete-secrets", status=0)
     assert said("launch", "sdk", "--at", "first", "--dry-run")
     assert said("restore", "sdk", "first", "--yes")
     assert said("check", "sdk")

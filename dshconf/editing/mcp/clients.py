@@ -55,6 +55,7 @@ class ClientServer(NamedTuple):
     inputs: Mapping[str, Value] = MappingProxyType({})  # what the client would ask for, by id
     is_off: bool = False
     tool_filter: str | None = None  # the key outside `fields` that hides some of its tools
+    may_be_off: bool = False  # its client keeps the switches where they cannot be read
     other_project: str | None = None  # the only folder in which the client starts it, if that is not this one
 
 

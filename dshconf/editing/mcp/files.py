@@ -16,6 +16,7 @@ from dshconf.base.frozen import frozen
 from dshconf.base.messages import msg
 from dshconf.base.named_tuple import NamedTuple
 from dshconf.editing.mcp.clients import CLIENTS, REGISTRY, Client, ClientServer, client_of, project_of
+from dshconf.editing.mcp.editor_switches import with_editor_switches
 from dshconf.editing.mcp.outer_switches import switches_off, with_outer_switches
 from dshconf.editing.mcp.registry import is_registry_entry, registry_fields, registry_name
 from dshconf.fs.machine import Machine
@@ -94,7 +95,8 @@ def read_servers(file: Path, machine: Machine, client: str | None = None) -> Ser
         message = msg("this file lists more than dshconf's limit of {limit} servers", limit=limits.MCP_SERVERS)
         raise refusal("beyond-dshconf", message, msg("import them in parts"), document.place())
     servers, notices = with_outer_switches(servers, machine)
-    return ServerList(servers, [*_repeated_keys(document), *notices])
+    servers, of_editor = with_editor_switches(servers, file, machine)
+    return ServerList(servers, [*_repeated_keys(document), *notices, *of_editor])
 
 
 def _read_json(file: Path, text: str) -> _Document:

@@ -47,7 +47,7 @@ class ServerSecrets:
 
     server: str
     taken: Collection[str]  # by other servers, in any profile
-    former: Mapping[str, str]  # what the names that are gone from `.env` held
+    former: Mapping[str, str]  # what the names that no row reads hold in `.env`, or held there
     values: dict[str, str] = field(default_factory=dict)  # as `.env` is to hold them
     paths: list[KeyPath] = field(default_factory=list)
     inputs: dict[str, str] = field(default_factory=dict)

@@ -24,6 +24,7 @@ from dshconf.editing.mcp.secrets import (
     names_in_patches,
     own_names,
     read_by_overlays,
+    stored_values,
     write_adding,
     write_removing,
 )
@@ -70,8 +71,9 @@ def plan_servers(
     """
     before = target.inspection
     existing, stored = _servers(before), before.environment.values
-    taken = names_in_patches(before) | own_names(" ".join(stored))
-    former = former_secrets(before)
+    taken = names_in_patches(before)
+    # A secret that a removed server has left keeps its name, which only the same secret can have again.
+    former = former_secrets(before) | {name: stored[name] for name in own_names(" ".join(stored)) if name in stored}
     drafts: dict[str, _Draft] = {}
     faults: list[Finding] = []
     for server in servers:
@@ -105,8 +107,11 @@ def plan_servers(
     return replace(plan, summary=f"mcp {verb} {listing(drafts)!s}", notices=(*plan.notices, *notices))
 
 
-def plan_server_removal(target: EditedFile, name: str, *, force: bool = False) -> Plan:
-    """Remove a server by its name, or by the id of its row, with those of its secrets that no other row reads."""
+def plan_server_removal(target: EditedFile, name: str, *, force: bool = False, deletes_secrets: bool = False) -> Plan:
+    """Remove a server by its name, or by the id of its row.
+
+    Its secrets stay unless the user says otherwise, since an overlay that reads them may lie anywhere.
+    """
     servers = _servers(target.inspection)
     row = servers.get(name) or next((row for row in servers.values() if row.id == name), None)
     if row is None:
@@ -120,7 +125,16 @@ def plan_server_removal(target: EditedFile, name: str, *, force: bool = False) -
         message = msg("{name} stays in the home's .env, since {file} reads it", name=variable, file=file)
         plan = replace(plan, notices=(*plan.notices, notice("secret-stored", message)))
         unread.remove(variable)
-    if unread and (write := write_removing(env_file(plan.before), sorted(unread))):
+    file = env_file(plan.before)
+    stored = sorted(unread.intersection(stored_values(file))) if unread else []
+    if stored and not deletes_secrets:
+        message = msg("{file} keeps {names}, in case an overlay elsewhere reads that", file=file, names=listing(stored))
+        hint = msg(
+            "if none does, delete that from the file; with {option}, a removal does so itself",
+            option=Option("delete-secrets"),
+        )
+        return replace(plan, notices=(*plan.notices, notice("secret-stored", message, hint)))
+    if stored and (write := write_removing(file, stored)):
         return _with_writes(plan, (*plan.writes, write))
     return plan
 
@@ -135,7 +149,7 @@ def _draft(server: ClientServer, secrets: ServerSecrets, before: Inspection, *, 
     name, selection = secrets.server, before.stack.selection
     schema = before.packages.find(MCP_CLIENT).plugin.schema
     translated = translate(server, name, known_keys(schema) or {}, as_given=as_given)
-    draft = _Draft(name, translated.config, translated.is_off, secrets)
+    draft = _Draft(name, translated.config, translated.is_off or (server.may_be_off and not force), secrets)
     if name != server.name:
         message = msg('dsh allows no server to be called "{server}", so it is "{name}"', server=server.name, name=name)
         draft.notices.append(notice("mcp-name", message))
