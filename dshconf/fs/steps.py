@@ -14,7 +14,6 @@ from typing import TypeAlias
 
 from dshconf.base.frozen import frozen
 from dshconf.fs.atomic import leftovers, move, patiently, rename_folder, temporary_in, write_new
-from dshconf.fs.displacing import Exchange, put_if_free, remove_if_unchanged
 from dshconf.fs.entries import DiskEntry, is_folder, read_entry, read_mode, same_content
 from dshconf.fs.folders import is_link, make_junction
 from dshconf.fs.owners import adopt, set_owner
@@ -206,6 +205,8 @@ def _swap(
     swap: Swap, new: Path | None, aside: Path | None, on_failure: Callable[[Callable[[], object]], object]
 ) -> None:
     """`new` is the staged file that is to come, and `aside` a free name for the file that is to go."""
+    from dshconf.fs.displacing import Exchange, put_if_free, remove_if_unchanged
+
     path, before, after = swap.path, swap.before, swap.after
     if before and after and new and aside:
         exchange = Exchange(path, new, aside)

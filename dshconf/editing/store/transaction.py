@@ -19,7 +19,6 @@ from dshconf.editing.store.bases import record_bases
 from dshconf.editing.store.history import History, Record
 from dshconf.editing.text.lines import with_a_list
 from dshconf.editing.writes import Write, current_bytes, implied, reading
-from dshconf.fs.access_lists import AccessListError
 from dshconf.fs.atomic import create, leftovers, patiently
 from dshconf.fs.entries import DiskEntry, is_folder, read_entry
 from dshconf.fs.folders import is_link, resolved
@@ -227,6 +226,8 @@ def _explained(file: Path) -> Iterator[None]:
     except ChangedMeanwhileError as error:
         raise changed_meanwhile(error.path) from None
     except OSError as error:
+        from dshconf.fs.access_lists import AccessListError
+
         reason = reason_of(error)
         message = msg("cannot write: {reason}; this file is as it was", reason=reason)
         if error.filename:
