@@ -6,7 +6,7 @@ import { save } from "./save.js";
 /** Keep the row in `file` for as long as its plugin starts, or loads a native module, without a pause. */
 export function noteRunningRow(report, file) {
   const { root, acting } = report;
-  const note = (row) => report.guard("the row that runs", () => save(file, row));
+  const note = (row) => report.guard("progress", () => save(file, row));
   let isNoted = false;
 
   function noted(entry, call) {

@@ -131,7 +131,9 @@ def test_it_bisects_culprits_that_leave_no_word_and_keeps_the_sound_row_of_their
 
 
 @pytest.mark.boot
-def test_plugins_that_end_dsh_without_a_word_as_they_start_need_no_bisection(box, model, monkeypatch):
+@pytest.mark.parametrize("seal", [{}, {"DSHCONF_SEAL": "guards"}], ids=["strongest", "guards"])
+def test_plugins_that_end_dsh_without_a_word_as_they_start_need_no_bisection(box, model, monkeypatch, seal):
+    box.env.update(seal)
     boots, run_sealed = [], probe.run_sealed
     monkeypatch.setattr(probe, "run_sealed", lambda trial: boots.append(trial) or run_sealed(trial))
     sound = {f"p{n}": source(f"tool_{n}") for n in range(6)}
