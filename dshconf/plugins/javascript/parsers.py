@@ -1,7 +1,7 @@
 """Parse JavaScript files in other processes too, since tree-sitter holds Python's lock.
 
-The workers start from the last plugin, while dshconf starts from the first and never waits for them. A module is taken
-from a worker only if its source is the very same, so a worker that is slow, fails or reads a wrong file does no harm.
+The workers start further down the list of plugins than dshconf, which never waits for them. A module is taken from a
+worker only if its source is the very same, so a worker that is slow, fails or reads a wrong file does no harm.
 Workers write no file. They are killed when the plugins have been read, and else end when their pipe closes.
 """
 
@@ -60,12 +60,13 @@ class Parsers:
         command = [sys.executable, "-I", "-S", "-B", "-c", _PROGRAM, *folders]
         count = min(_MOST_WORKERS, _cores() - 1, len(entries))
         pipe, nowhere, flags = subprocess.PIPE, subprocess.DEVNULL, windowless_flags()
+        order = _in_working_order(entries, count)
         for number in range(count):
             try:
                 worker = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=nowhere, creationflags=flags)
             except OSError:
                 return
-            share = [str(file) for file in entries[::-1][number::count]]
+            share = [str(file) for file in order[number::count]]
             listener = threading.Thread(target=self._listen, args=(worker, share), daemon=True)
             self._workers.append((worker, listener))
             listener.start()
@@ -89,6 +90,12 @@ class Parsers:
             while True:
                 digest, module = pickle.load(worker.stdout)
                 self._ready[digest] = module
+
+
+def _in_working_order(entries: Sequence[Path], workers: int) -> list[Path]:
+    """Leave the first plugins to dshconf, but fewer than an even share, since it also has to go through the others."""
+    first = len(entries) // (2 * workers + 1)
+    return [*entries[first:], *reversed(entries[:first])]
 
 
 def _digest(source: bytes) -> bytes:
