@@ -114,7 +114,7 @@ class CheckContext:
         """Tell whether a listed bundle in dsh's own scope is not loaded, as with a misspelt name."""
         return any(layer.status != "loaded" and layer.name.startswith(SCOPE) for layer in self.bundles)
 
-    @property
+    @cached_property
     def load_problems(self) -> list[Finding]:
         """List the findings that loading the files has made already, each under its rule's id."""
         warnings = [with_waiver(warning, self.inputs) for warning in self.inspection.warnings]
