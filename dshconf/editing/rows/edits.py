@@ -69,7 +69,7 @@ def plan_edit(selection: Selection, edit: Edit, layer: str | Path = "profile", *
     return plan_on(open_layer(selection, layer), edit, force=force)
 
 
-class RowChange(NamedTuple):
+class WantedRow(NamedTuple):
     """What an edit is to make of a row, with the layers up to the edited one."""
 
     edit: Edit
@@ -84,13 +84,13 @@ class RowChange(NamedTuple):
         return same(self.data, self.row.data)
 
 
-def change_of(target: EditedFile, edit: Edit) -> RowChange:
+def change_of(target: EditedFile, edit: Edit) -> WantedRow:
     before, row = target.inspection, _row_within(target, edit)
     path = parse_key(edit.key, row.data)
     value, notes = as_typed(before, row, path, edit.value, edit.spellings)
     edit = replace(edit, value=value)
     inherited = inherited_data(row, target.below.namesakes(row))
-    return RowChange(edit, row, path, _edited(row, edit, path, inherited, before), inherited, notes)
+    return WantedRow(edit, row, path, _edited(row, edit, path, inherited, before), inherited, notes)
 
 
 def plan_on(target: EditedFile, edit: Edit, *, force: bool = False, strict: bool = False) -> Plan:
@@ -102,7 +102,7 @@ def plan_on(target: EditedFile, edit: Edit, *, force: bool = False, strict: bool
 
 def judged_plan(
     target: EditedFile,
-    changes: Sequence[RowChange],
+    changes: Sequence[WantedRow],
     rewritten: tuple[Write, Inspection] | None,
     *,
     force: bool = False,
@@ -142,12 +142,12 @@ def judged_plan(
     return kept_private(plan)
 
 
-def _outcome(target: EditedFile, change: RowChange, after: Inspection) -> Outcome:
+def _outcome(target: EditedFile, change: WantedRow, after: Inspection) -> Outcome:
     edit, row, path, data, inherited, _ = change
     return Outcome(target, edit.action, row, path, value_at(data, *path), inherited, after, not change.is_idle)
 
 
-def _faults(change: RowChange, outcome: Outcome) -> Iterator[Finding]:
+def _faults(change: WantedRow, outcome: Outcome) -> Iterator[Finding]:
     before, row = outcome.target.inspection, change.row
     if outcome.action == "set":
         yield from value_faults(before, row, outcome.value)
@@ -216,7 +216,7 @@ def _edited(row: Row, edit: Edit, path: KeyPath, inherited: Mapping, inspection:
     return data
 
 
-def _counterpart(inspection: Inspection, change: RowChange) -> Row | None:
+def _counterpart(inspection: Inspection, change: WantedRow) -> Row | None:
     """The row that answers to the same name once every layer is applied."""
     row, asked, namesakes = change.row, change.edit.row, inspection.namesakes(change.row)
     if row.id is None or not isinstance(asked, str) or asked == row.address != row.id:
@@ -233,7 +233,7 @@ def _holds(final: Mapping, data: Mapping, path: KeyPath, action: str) -> bool:
     return same(found, wanted)
 
 
-def _only_changes(before: Inspection, after: Inspection, changes: Sequence[RowChange]) -> tuple[TreeChange, ...] | None:
+def _only_changes(before: Inspection, after: Inspection, changes: Sequence[WantedRow]) -> tuple[TreeChange, ...] | None:
     """What changes with every layer applied, or None if it is more than this key of these rows."""
     if same(before.composition.entries, after.composition.entries):
         return ()

@@ -13,7 +13,7 @@ from dshconf.base.findings import Finding, notice
 from dshconf.base.messages import msg
 from dshconf.composition.rows import Row
 from dshconf.editing.plan import Plan, chain
-from dshconf.editing.rows.edits import Edit, RowChange, change_of, judged_plan, plan_on, proved_write
+from dshconf.editing.rows.edits import Edit, WantedRow, change_of, judged_plan, plan_on, proved_write
 from dshconf.editing.rows.restate import Ways
 from dshconf.editing.rows.targets import EditedFile, open_layer
 from dshconf.editing.text.line_edits import LineEdits
@@ -82,9 +82,9 @@ def _sizes(count: int) -> Iterator[int]:
         count //= 2
 
 
-def _unrelated(target: EditedFile, edits: Sequence[Edit]) -> list[RowChange]:
+def _unrelated(target: EditedFile, edits: Sequence[Edit]) -> list[WantedRow]:
     """Return the changes up to the first whose row is, holds or lies in that of an earlier one."""
-    changes: list[RowChange] = []
+    changes: list[WantedRow] = []
     rows: set[Row] = set()
     holders: set[Row] = set()
     for edit in edits:
