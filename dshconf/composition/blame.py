@@ -96,7 +96,8 @@ class RowHistory:
         return row.origin if len(self.lives(row)) > 1 else None
 
     def first_origin(self, row: Row) -> Location:
-        return row.composition.origins.of_start(self.lives(row)[0].value)
+        first = row.data if row.parent is None else self.lives(row)[0].value
+        return row.origin if first is row.data else row.composition.origins.of_start(first)
 
     def _by_step(self, entries: Value) -> dict[str, Mapping]:
         if not isinstance(entries, list):

@@ -23,7 +23,7 @@ from dshconf.mount.state import MountInputs
 from dshconf.mount.taken_rows import rows_of
 from dshconf.plugins.core_copies import gated_copy_of
 from dshconf.plugins.installed_packages import InstalledPackage, manifest_location, peek_bundle
-from dshconf.plugins.packages import Packages
+from dshconf.plugins.packages import Package, Packages
 from dshconf.syntax.values import ABSENT, Mapping, as_text, is_js, truthy, value_at
 
 
@@ -104,12 +104,19 @@ def bundle_doom(layer: Layer, inputs: MountInputs) -> Doom | None:
         return Doom(copy.fault, (Related(copy.location, msg("it depends on the copy")),))
     stack = _with_bundle(inputs.stack, layer)
     packages = Packages(stack, inputs.catalog)
+    own = [value_at(row, "name") for patch in layer.patches for row in inserted_rows(patch)]
+
+    def find(name: str) -> Package:
+        """The sound plugins of other rows have been read already."""
+        known = None if name in own else inputs.package(name)
+        return known if known and not known.fault else packages.find(name)
+
     has_half = False
     for patch in layer.patches:
         for row in inserted_rows(patch):
             if not isinstance(row, dict) or _may_be_off(row, inputs) or not isinstance(row.get("name"), str):
                 continue
-            package = packages.find(row["name"])
+            package = find(row["name"])
             fault = package.source_fault
             if fault and not (fault.rule is rules.MISSING_INJECT and "inject" in row):
                 label = msg('row "{row}"', row=as_text(row.get("id") or row["name"]))
@@ -118,7 +125,7 @@ def bundle_doom(layer: Layer, inputs: MountInputs) -> Doom | None:
                 manifest = stack.texts.optional_manifest(Path(package.directory, "package.json"))
                 has_half |= value_at(manifest, "dsh", "client") is not ABSENT
     if has_half:
-        return _page_doom(layer, replace(inputs, stack=stack, package=packages.find, row_history=RowHistory()))
+        return _page_doom(layer, replace(inputs, stack=stack, package=find, row_history=RowHistory()))
     return None
 
 
@@ -151,7 +158,10 @@ def _page_doom(layer: Layer, inputs: MountInputs) -> Doom | None:
     from dshconf.mount.resolve_services import mount
 
     stack = inputs.stack
-    mounted = mount(build_rows(compose(stack.layers, stack.runtime.behaviour.patch_rules)), inputs)
+    rows = build_rows(compose(stack.layers, stack.runtime.behaviour.patch_rules))
+    # A preset that is as dsh ships it has no part in the page, and such rows are half of all.
+    changed = {row.preset for row in rows if not inputs.is_as_shipped(row)}
+    mounted = mount([row for row in rows if row.preset is None or row.preset in changed], inputs)
     labels = {each.row.label for each in rows_of(mounted, layer.name)}
     for fault in judge_page(mounted).faults:
         if fault.severity == "error" and fault.row in labels and fault.location:

@@ -23,13 +23,17 @@ def read_shipped(text: str, runtime: Runtime) -> Document:
     return document
 
 
-def read_confirmed(text: str, runtime: Runtime) -> Document:
-    """Have dsh's parser read a text, unless it has already been seen to read this one as libyaml does."""
-    cache, key = Cache(runtime.machine, "confirmed-yaml-1"), _key(text, runtime)
-    document = read_yaml(text, runtime.patch_parser, always_ask=not cache.get(key))
-    if document.is_confirmed:
-        cache.put(key, True)
-    return document
+class CachedAgreements:
+    """The `Agreements` of one dsh's parser."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime, self._cache = runtime, Cache(runtime.machine, "confirmed-yaml-1")
+
+    def __contains__(self, text: str) -> bool:
+        return bool(self._cache.get(_key(text, self._runtime)))
+
+    def add(self, text: str) -> None:
+        self._cache.put(_key(text, self._runtime), True)
 
 
 def _key(text: str, runtime: Runtime) -> list[str]:

@@ -8,7 +8,7 @@ from dshconf.base import rules
 from dshconf.base.frozen import frozen
 from dshconf.composition.layers import Source
 from dshconf.composition.patches import anchor_names, check_is_list, patch_fault
-from dshconf.home.known_yaml import read_confirmed, read_shipped
+from dshconf.home.known_yaml import CachedAgreements, read_shipped
 from dshconf.runtime.archives.paths import PackedPath
 from dshconf.runtime.files import File, Texts
 from dshconf.runtime.installation import Runtime
@@ -25,7 +25,7 @@ class PatchReader:
 
     def load(self, file: File, *, is_shipped: bool = False) -> tuple[Source, list[UnreadableError]]:
         """Read a file's patches, and find every reason why dsh refuses it."""
-        is_stored = str(file) not in self.texts.seen
+        is_stored = str(file) not in self.texts.seen  # and not one of the many texts that an edit tries
         try:
             text = self.texts.read(file)
         except UnreadableError as error:
@@ -36,10 +36,9 @@ class PatchReader:
         try:
             if is_shipped:
                 document = read_shipped(text, self.runtime)
-            elif ask and is_stored:
-                document = read_confirmed(text, self.runtime)
             else:
-                document = read_yaml(text, self.runtime.patch_parser, always_ask=ask)
+                agreements = CachedAgreements(self.runtime) if is_stored else None
+                document = read_yaml(text, self.runtime.patch_parser, always_ask=ask, agreements=agreements)
             check_is_list(document)
         except UnreadableError as error:
             document, faults, damaged = self._what_remains(text, error)

@@ -7,7 +7,7 @@ from dshconf.base.frozen import frozen
 from dshconf.base.messages import msg
 from dshconf.composition.patches import inserted_rows
 from dshconf.composition.rows import Row, children_path
-from dshconf.mount.state import Mount, Stop
+from dshconf.mount.state import Mount, Stop, once_per_mount
 from dshconf.syntax.values import Mapping, as_text, value_at
 
 
@@ -37,6 +37,7 @@ def _rows_in(data: Mapping) -> list[Mapping]:
     return [child for child in held if isinstance(child, dict)]
 
 
+@once_per_mount
 def lost_rows(mount: Mount) -> list[Lost]:
     found = []
     for row in mount.rows:

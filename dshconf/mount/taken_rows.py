@@ -11,7 +11,7 @@ from dshconf.base.named_tuple import NamedTuple
 from dshconf.composition.rows import Row
 from dshconf.mount.lost_rows import lost_rows
 from dshconf.mount.row_names import named
-from dshconf.mount.state import Mount, Mounted
+from dshconf.mount.state import Mount, Mounted, once_per_mount
 from dshconf.syntax.values import ABSENT, as_text, children, truthy, value_at
 
 PROVIDER_KEYS = {"searchProvider": ("web_search",), "fetchProvider": ("web_fetch",)}
@@ -38,9 +38,18 @@ def bundle_of(mount: Mount, row: Row) -> str | None:
 
 def rows_of(mount: Mount, bundle: str) -> list[Mounted]:
     """List the rows that a bundle inserts, less groups and presets."""
-    return [m for row, m in mount.rows.items() if not row.children and bundle_of(mount, row) == bundle]
+    return [mounted for mounted in _by_bundle(mount).get(bundle, ()) if not mounted.row.children]
 
 
+@once_per_mount
+def _by_bundle(mount: Mount) -> dict[str | None, list[Mounted]]:
+    found: dict[str | None, list[Mounted]] = {}
+    for row, mounted in mount.rows.items():
+        found.setdefault(bundle_of(mount, row), []).append(mounted)
+    return found
+
+
+@once_per_mount
 def taken_for(mount: Mount, row: Row) -> list[TakenRow]:
     """List what the bundle of a row has taken, and none of its other rows makes up for."""
     if not (bundle := bundle_of(mount, row)):
@@ -48,8 +57,12 @@ def taken_for(mount: Mount, row: Row) -> list[TakenRow]:
     others = [mounted for mounted in rows_of(mount, bundle) if mounted.row is not row and mounted.may_run]
     found = list(_dropped(mount, bundle))
     for mounted in mount.rows.values():
-        if bundle_of(mount, mounted.row) != bundle and not any(_stands_in(other, mounted) for other in others):
-            found += [*_switched_off(mount, bundle, mounted), *_reconfigured(mount, bundle, mounted)]
+        is_touched = mounted.stop or mounted.row.is_patched or mounted.row.origin.layer == bundle
+        if not is_touched or bundle_of(mount, mounted.row) == bundle:
+            continue
+        changes = [*_switched_off(mount, bundle, mounted), *_reconfigured(mount, bundle, mounted)]
+        if changes and not any(_stands_in(other, mounted) for other in others):
+            found += changes
     tools = {tool.name for other in others for tool in other.tools}
     found = [taken for taken in found if not tools.intersection(taken.tools)]
     if others:

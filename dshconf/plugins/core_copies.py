@@ -169,10 +169,9 @@ def _is_gated(stack: Stack, folder: Path) -> bool:
 def gated_copy_of(stack: Stack, plugin: str) -> CoreCopy | None:
     """Find a copy that a plugin brings, and that does not suit this dsh."""
     start = stack.profile.directory / "node_modules" / plugin
-    for package in installed_packages(stack):
+    for package in installed_packages(stack, SCOPE):
         name, folder = package.name, package.directory
-        is_copy = name.startswith(SCOPE) and stack.runtime.own_package(name)
-        if is_copy and _is_gated(stack, folder) and _chain_to(stack, start, name, folder):
+        if stack.runtime.own_package(name) and _is_gated(stack, folder) and _chain_to(stack, start, name, folder):
             copy = core_copy(stack, name)
             if any(bringer.name == plugin for bringer in copy.plugins):
                 return copy

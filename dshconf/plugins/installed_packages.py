@@ -29,9 +29,10 @@ class InstalledPackage:
         return value_at(self.manifest, "dsh", "bundle") is not ABSENT
 
 
-def installed_packages(stack: Stack) -> list[InstalledPackage]:
+def installed_packages(stack: Stack, prefix: str = "") -> list[InstalledPackage]:
+    """List the packages, or only those whose names have a prefix."""
     modules = stack.profile.directory / "node_modules"
-    names = (name for name in packages_in(modules) if not name.startswith("."))
+    names = (name for name in packages_in(modules) if name.startswith(prefix) and not name.startswith("."))
     packages = []
     for name in sorted(names, key=lambda name: name.startswith("@")):
         file = modules / name / "package.json"

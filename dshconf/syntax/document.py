@@ -25,7 +25,6 @@ class Document:
     text: str
     aliased: bool = False
     doubt: Message | None = None  # a form that js-yaml may read differently, when it could not be asked
-    is_confirmed: bool = False  # dsh's parser was asked, and gave the very same as libyaml
 
     def line_of(self, *path: str | int) -> int:
         """Return the line of the key at `path`, or of the nearest key above it that exists."""

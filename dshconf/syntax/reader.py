@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
+from typing import Protocol
 
 from dshconf.base import rules
 from dshconf.base.messages import joined, msg
@@ -17,13 +18,28 @@ _LARGEST_ALWAYS_ASKED = 256 * 1024
 _LARGEST_CUT_ASKED = 64 * 1024  # it would read all of a cut-off text, only to fail at the same place
 
 
-def read_yaml(text: str, second_opinion: QuickJsReader | None, *, always_ask: bool = False, mask: str = "") -> Document:
+class Agreements(Protocol):
+    """The texts that the second opinion has been seen to read exactly as libyaml does."""
+
+    def __contains__(self, text: str) -> bool: ...
+
+    def add(self, text: str) -> None: ...
+
+
+def read_yaml(
+    text: str,
+    second_opinion: QuickJsReader | None,
+    *,
+    always_ask: bool = False,
+    mask: str = "",
+    agreements: Agreements | None = None,
+) -> Document:
     """Parse with libyaml, and let js-yaml decide wherever the two might disagree.
 
     Raises UnreadableError with the cause in plain words, in which a `mask` stands in for any piece of the text.
     """
     try:
-        return _parse(text, second_opinion, always_ask)
+        return _parse(text, second_opinion, always_ask, agreements)
     except UnreadableError as error:
         if error.rule.is_limit:
             raise
@@ -37,7 +53,9 @@ def read_yaml(text: str, second_opinion: QuickJsReader | None, *, always_ask: bo
         raise fault from None
 
 
-def _parse(text: str, second_opinion: QuickJsReader | None, always_ask: bool) -> Document:
+def _parse(
+    text: str, second_opinion: QuickJsReader | None, always_ask: bool, agreements: Agreements | None
+) -> Document:
     """libyaml always goes first: unlike js-yaml, it stops at our limits."""
     try:
         fast = _bounded(libyaml.read(text))
@@ -48,11 +66,17 @@ def _parse(text: str, second_opinion: QuickJsReader | None, always_ask: bool) ->
             return _bounded(exact)
         raise
     ask = fast.doubt or (always_ask and len(text) <= _LARGEST_ALWAYS_ASKED)
-    if second_opinion and (ask or second_opinion.doubts(text)) and (exact := second_opinion.read(text)):
-        exact = _bounded(exact)
-        is_plain = not (fast.doubt or fast.aliased or exact.aliased)
-        return replace(exact, is_confirmed=is_plain and _outline(exact) == _outline(fast))
-    return fast
+    if not (second_opinion and (ask or second_opinion.doubts(text))):
+        return fast
+    if agreements and text in agreements:
+        return replace(fast, doubt=None)
+    exact = second_opinion.read(text)
+    if exact is None:
+        return fast
+    exact = _bounded(exact)
+    if agreements and not (fast.aliased or exact.aliased) and _outline(exact) == _outline(fast):
+        agreements.add(text)
+    return exact
 
 
 def _outline(document: Document) -> str:
