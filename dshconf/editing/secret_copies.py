@@ -16,8 +16,8 @@ from dshconf.editing.writes import Write
 from dshconf.fs.entries import read_mode
 from dshconf.fs.privacy import no_more_open
 from dshconf.inspection import Inspection
-from dshconf.review.audit.literal_secrets import secret_paths
 from dshconf.secrets.masking import Secrets
+from dshconf.secrets.written_down import secret_paths
 from dshconf.syntax.document import Document
 from dshconf.syntax.values import ABSENT, Value, dotted, leaves, same, value_at
 

@@ -15,7 +15,7 @@ from dshconf.mount.observed_rows import culprits_of
 from dshconf.mount.renamed_presets import renamed_preset
 from dshconf.mount.resolve_services import lack, session_clashes
 from dshconf.mount.row_names import named
-from dshconf.mount.state import LONGEST_ERROR, Mount, Mounted, Stop, realm_of, stop_at, undecided_key
+from dshconf.mount.state import LONGEST_ERROR, Mount, Mounted, Stop, once_per_mount, realm_of, stop_at, undecided_key
 from dshconf.mount.unversioned_packages import unversioned
 from dshconf.runtime import roles
 from dshconf.runtime.behaviours import BASE_BUNDLE
@@ -166,7 +166,8 @@ def request_blockers(mount: Mount, preset: str | None) -> Iterator[Blocker]:
             yield None, Stop("missing-base-bundle", msg("no row runs an agent"), place, hint)
 
 
-def _without_app_or_model(mount: Mount) -> Iterator[Blocker]:
+@once_per_mount
+def _without_app_or_model(mount: Mount) -> list[Blocker]:
     """Nobody asks the model if the app is off, or its adapter. A third-party row could stand in for either."""
     host = mount.scopes[None]
     running = [mounted for mounted in host if mounted.may_run]
@@ -176,10 +177,12 @@ def _without_app_or_model(mount: Mount) -> Iterator[Blocker]:
         return any(m.package.hides_needs or any(need.service == service for need in m.needs) for m in foreign)
 
     kinds = [(roles.APPS, "agents"), *([(roles.DEFAULT_ADAPTERS, "llm")] if _needs_default_adapter(running) else [])]
+    found: list[Blocker] = []
     for plugins, service in kinds:
         rows = [mounted for mounted in host if mounted.row.name in plugins]
         if rows and rows[-1].stop and not any(m.row.name in plugins for m in running) and not has_stand_in(service):
-            yield rows[-1].row, rows[-1].stop
+            found.append((rows[-1].row, rows[-1].stop))
+    return found
 
 
 def _needs_default_adapter(running: list[Mounted]) -> bool:

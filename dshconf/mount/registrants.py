@@ -39,11 +39,11 @@ def registrants(mount: Mount, kind: str, name: str | None = None) -> Registrants
     found, service = Registrants([], [], []), EXTENSION_POINTS[kind][0]
     for mounted in mount.rows.values():
         package = mounted.package
-        if package.kind == "group" or (package.kind == "shipped" and package.words is not None):
+        if package.kind == "group" or (package.kind == "shipped" and package.listed_words is not None):
             continue
         # Code that was not read can use a service only if the plugin gets hold of it.
         may_reach = package.hides_needs or any(need.service == service for need in mounted.needs)
-        if kind not in package.extends and not (package.words is None and may_reach):
+        if kind not in package.extends and not (package.listed_words is None and may_reach):
             continue
         is_spelt = name in (package.words or ()) or any(name in (*path, leaf) for path, leaf in leaves(mounted.config))
         if mounted.may_run:

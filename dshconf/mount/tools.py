@@ -116,7 +116,7 @@ def surface(mount: Mount, preset: str | None) -> Surface:
     for mounted in rows:
         if mounted.state == "off":
             continue
-        verdicts = [(tool, is_registered(mount, mounted, tool)) for tool in mounted.tools]
+        verdicts, doubts = _tools_of(mount, mounted)
         for tool, registered in verdicts:
             if registered:
                 providers = (m.row for m, _ in mount.providers.get(tool.via or "", ()) if m.state == "on")
@@ -125,7 +125,7 @@ def surface(mount: Mount, preset: str | None) -> Surface:
                 exclusive = sure[tool.name] if tool.exclusive else exclusive
             elif registered is None and tool.exclusive:
                 may_exclude = mounted.row, mounted.stop or undecided_key(mounted.row, "mode")
-        unknown += _unsure(mount, mounted, tuple(tool.name for tool, registered in verdicts if registered is None))
+        unknown += doubts
     sure |= {tool.name: tool for tool in _contested(mount, rows) if tool.name not in sure}
     unknown = [
         item._replace(tools=tuple(n for n in item.tools if n not in sure))
@@ -143,6 +143,14 @@ def surface(mount: Mount, preset: str | None) -> Surface:
         unknown = [u._replace(tools=(*u.tools, *sorted(sure))) if u.row is row else u for u in unknown]
         return Surface(preset, (), tuple(unknown), withheld=tools, doubt=doubt)
     return Surface(preset, tools, tuple(unknown))
+
+
+@once_per_mount
+def _tools_of(mount: Mount, mounted: Mounted) -> tuple[list[tuple[ToolFacts, bool | None]], list[UndecidedRow]]:
+    """Tell whether a row registers each of its tools, and what is in doubt. Every preset asks for the host's rows."""
+    verdicts = [(tool, is_registered(mount, mounted, tool)) for tool in mounted.tools]
+    doubtful = tuple(tool.name for tool, registered in verdicts if registered is None)
+    return verdicts, list(_unsure(mount, mounted, doubtful))
 
 
 def _of_any_preset(mount: Mount, registry: Row, doubt: Stop) -> Surface:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import field, replace
 from functools import cached_property
@@ -33,6 +33,7 @@ from dshconf.runtime.shipped_data import data_dir
 
 # copy: a package that dsh ships, loaded from the profile instead.
 Kind = Literal["group", "shipped", "copy", "installed", "local", "missing"]
+_NO_EVENTS = Events()
 
 
 @frozen
@@ -48,13 +49,17 @@ class Package:
     possible_tools: tuple[str, ...] = ()
     possible_services: frozenset[str] | None = frozenset()  # those that it hides; None for any
     imports: tuple[str, ...] = ()  # the packages that its own files import
-    words: frozenset[str] | None = frozenset()  # the names in its source; None if that could not all be read
+    listed_words: Sequence[str] | None = ()  # the names in its source; None if that could not all be read
     extends: tuple[str, ...] = ()  # what its source may add to dsh's registries, such as a "search provider"
     guards_tools: bool = False  # its source refuses tool calls or hides tools
-    events: Events = field(default_factory=Events)
+    events: Events = _NO_EVENTS
     unversioned: Unversioned | None = None
     is_ours: bool = False  # it is dshconf's companion, to the byte, which gives up on any error
     given_tools: Package | None = None  # what it is in a row that injects `tools` for it
+
+    @cached_property
+    def words(self) -> frozenset[str] | None:
+        return None if self.listed_words is None else frozenset(self.listed_words)
 
     @property
     def source_fault(self) -> PluginFault | None:
@@ -78,8 +83,8 @@ class Packages:
         return Sources(self.stack)
 
     @cached_property
-    def _modules(self) -> Path:
-        return self.stack.profile.directory / "node_modules"
+    def _modules(self) -> str:
+        return str(self.stack.profile.directory / "node_modules")
 
     def find(self, name: str) -> Package:
         if name not in self._found:
@@ -106,16 +111,16 @@ class Packages:
         package = package_of(name)
         if (app := self.stack.runtime.app) and package == app.package:
             return _opaque(name)
-        own = self._modules / package
+        own = os.path.join(self._modules, package)
         known = self.catalog.plugin(name)
         if self.catalog.approximate and "\0" not in name:  # the runtime may have dropped a package, or added one
             if not self.stack.runtime.own_package(package):
                 known = None
-            elif not known and package.startswith(SCOPE) and not is_dir(own):
+            elif not known and package.startswith(SCOPE) and not os.path.isdir(own):
                 return _opaque(name)
-        if known and "\0" not in name and self._is_copy(own):
-            fault = self._fault_of_copy(name, own)
-            return replace(self._shipped(known), kind="copy", directory=str(own), fault=fault, hides_needs=True)
+        if known and "\0" not in name and os.path.isdir(own) and self._is_copy(Path(own)):
+            fault = self._fault_of_copy(name, Path(own))
+            return replace(self._shipped(known), kind="copy", directory=str(Path(own)), fault=fault, hides_needs=True)
         if known:
             return self._shipped(known)
         if self.catalog.is_library(name):
@@ -135,7 +140,7 @@ class Packages:
         return fault._replace(copy=package_of(name)) if fault else None
 
     def _is_copy(self, folder: Path) -> bool:
-        return is_dir(folder) and not self._is_stand_in(folder) and not self.stack.selection.pending.is_moved(folder)
+        return not self._is_stand_in(folder) and not self.stack.selection.pending.is_moved(folder)
 
     def _is_stand_in(self, folder: Path) -> bool:
         """A link to the runtime's own package, such as 0.1.x leaves in a profile."""
@@ -220,7 +225,7 @@ class Packages:
             events=Events(*declared.events),
             imports=tuple(declared.packages),
             is_ours=name == COMPANION and on_disk is not None and _is_todays_companion(on_disk),
-            words=None if declared.words is None else frozenset(declared.words),
+            listed_words=declared.words,
         )
         is_mendable = fault and fault.rule is rules.MISSING_INJECT
         return replace(package, given_tools=replace(package, fault=None)) if is_mendable else package
@@ -237,7 +242,7 @@ def _is_todays_companion(folder: Path) -> bool:
 def _opaque(name: str) -> Package:
     """Describe a plugin of dsh or of its app that the catalog does not know."""
     plugin = Plugin(name, {})
-    return Package("shipped", plugin, hides_tools=True, hides_services=True, possible_services=None, words=None)
+    return Package("shipped", plugin, hides_tools=True, hides_services=True, possible_services=None, listed_words=None)
 
 
 def _missing(name: str, reason: Message, hint: Message) -> Package:

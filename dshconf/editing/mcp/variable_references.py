@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 
 from dshconf.editing.mcp.placeholders import Computed, Input, Part, Secret, Unexpanded, Variable
 from dshconf.editing.mcp.secrets import ServerSecrets, needs_json
-from dshconf.review.audit.literal_secrets import secret_paths
 from dshconf.secrets.masking import Secrets
 from dshconf.secrets.names import is_secret_name
+from dshconf.secrets.written_down import secret_paths
 from dshconf.syntax.values import KeyPath, Mapping, Value, js, value_at
 
 _SCHEME = re.compile(r"(?i)(?:Bearer|Basic|token) +")
