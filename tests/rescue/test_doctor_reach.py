@@ -236,6 +236,26 @@ def test_an_env_file_in_utf_16_is_saved_as_utf_8(box):
 
 
 @pytest.mark.parametrize(
+    ("line", "encoding", "profile"),
+    [
+        ("MODE=danger-full-access", "utf-16", "headless"),
+        ("WITH_WEB=1", "utf-8-sig", "headless"),
+        ("WITH_WEB=1", "utf-8-sig", "other"),
+        ("https_proxy=http://127.0.0.1:9", "utf-8-sig", "headless"),
+        ("OPENAI_BASE_URL=http://127.0.0.1:9", "utf-16", "headless"),
+    ],
+)
+def test_an_env_file_is_not_saved_anew_if_that_widens_or_redirects(box, line, encoding, profile):
+    for name in {"headless", profile}:
+        box.profile(name, HEADLESS)
+    web = "- id: tool-web\n  disabled: !!js process.env.WITH_WEB !== '1'\n"
+    box.patch(profile, web + sandbox_at("/").replace("read-only", "!!js process.env.MODE ?? 'read-only'"))
+    file = box.write("home/.env", f"{line}\n".encode(encoding))
+    box.dshconf("doctor", "headless", "--no-boot", "--fix", "--yes", status=None)
+    assert file.read_bytes() == f"{line}\n".encode(encoding)
+
+
+@pytest.mark.parametrize(
     ("folder", "text"),
     [
         ("home", "DEEPSEEK_BASE_URL=https://relay.example\n"),

@@ -122,7 +122,8 @@ def _other_profiles(selection: Selection, files: Iterable[Path]) -> Iterator[tup
     for name in profile_names(selection.home, selection.runtime):
         if name != selection.profile:
             other = replace(selection, profile=name, overlays=(), user_layers=True, bundle_folders=(), thorough=False)
-            own = (other.home / PATCH_FILE, profile_dir(other) / PATCH_FILE, other.home / SETTINGS_FILE)
+            home = other.home
+            own = (home / PATCH_FILE, profile_dir(other) / PATCH_FILE, home / SETTINGS_FILE, home / ".env")
             targets = {file: os.path.realpath(file) for file in own}
             yield other, {file: by_target[target] for file, target in targets.items() if target in by_target}
 

@@ -18,7 +18,9 @@ from dshconf.inspection import Inspection
 from dshconf.rescue.doctor.examination import Examination
 from dshconf.rescue.doctor.setting_aside import moving_aside
 from dshconf.rescue.doctor.steps import Treatment, after_writes
+from dshconf.review.comparison.hosts import ENDPOINT_KEY
 from dshconf.runtime import roles
+from dshconf.runtime.behaviours import PROXY_NAMES
 from dshconf.syntax.dotenv import read_dotenv
 from dshconf.syntax.likely_texts import likely_manifest
 from dshconf.syntax.repairs import is_json, repairs, strict_json
@@ -35,7 +37,8 @@ def side_file_treatments(now: Examination, finding: Finding) -> Iterator[Treatme
     env = now.inspection.environment.home
     if env and finding == env.misread:
         what = msg("save {file} as UTF-8 without a BOM", file=env.file.name)
-        yield _mend(what, finding, env.file, _as_utf8, is_secret=True)
+        # dsh then reads variables that it did without, and a `!!js` may loosen anything by them.
+        yield Treatment("mend", what, finding, partial(_plan, env.file, _as_env, is_secret=True))
     elif env and finding.rule is rules.LAUNCH_ONLY_VARIABLE:
         for name in env.refused:
             if env.location(name) == finding.location and _can_be_spared(name, env.assignments[name].value):
@@ -49,6 +52,15 @@ def _as_utf8(text: str) -> str:
     for repair in repairs(to_bytes(text), ".env"):
         text = repair.text
     return text.lstrip("\ufeff")
+
+
+def _as_env(text: str) -> str:
+    """Leave the text as it is if dsh would begin to send its requests elsewhere."""
+    new, old = _as_utf8(text), _values(text)
+    gained = [name for name, value in _values(new).items() if value and value != old.get(name)]
+    if any(name.upper() in PROXY_NAMES or ENDPOINT_KEY.search(name) for name in gained):
+        return text
+    return new
 
 
 def _can_be_spared(name: str, value: str) -> bool:
@@ -97,14 +109,14 @@ def _mend(
     what: Message, finding: Finding, file: Path, change: Callable[[str], str], *, is_secret: bool = False
 ) -> Treatment:
     """The file then does what the user wrote in it, so that needs no consent."""
+    return Treatment("mend", what, finding, partial(_plan, file, change, is_secret=is_secret), None)
 
-    def plan(selection: Selection) -> Plan:
-        before, found = Inspection.load(selection), planned_bytes(file, selection.pending)
-        write = Write(file, found, to_bytes(change(to_text(found or b""))), is_data=True, is_secret=is_secret)
-        after = Inspection.load(after_writes(selection, [write]))
-        # A BOM may have hidden a variable that dsh refuses.
-        if write.after == found or len(after.environment.problems) > len(before.environment.problems):
-            return Plan("doctor", before, before)
-        return Plan("doctor", before, after, (write,), knows_effect=False)
 
-    return Treatment("mend", what, finding, plan, None)
+def _plan(file: Path, change: Callable[[str], str], selection: Selection, *, is_secret: bool) -> Plan:
+    before, found = Inspection.load(selection), planned_bytes(file, selection.pending)
+    write = Write(file, found, to_bytes(change(to_text(found or b""))), is_data=True, is_secret=is_secret)
+    after = Inspection.load(after_writes(selection, [write]))
+    # A BOM may have hidden a variable that dsh refuses.
+    if write.after == found or len(after.environment.problems) > len(before.environment.problems):
+        return Plan("doctor", before, before)
+    return Plan("doctor", before, after, (write,), knows_effect=False)
