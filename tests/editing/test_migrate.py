@@ -313,6 +313,35 @@ def test_what_was_removed_after_a_migration_stays_away(box):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("with_other_work", [False, True])
+def test_a_copy_takes_no_change_if_its_original_drops_a_guard(box, with_other_work):
+    def team(*plugins):
+        row = {"id": "preset-team", "name": f"{DSH}agent-preset", "config": {"id": "team", "plugins": plugins}}
+        box.bundle("web", "team", [{"insert": [row]}])
+
+    web = {"id": "web", "name": f"{DSH}tool-web", "config": {"searchTimeoutMs": 1}}
+    guard = "export const apply = (ctx) => ctx.on('tools/pre-execute', () => ({ kind: 'deny', reason: 'no' }))"
+    team(web, {"id": "guard", "name": box.write("guard.mjs", guard).as_posix()})
+    box.profile("web", [f"{DSH}base", f"{DSH}web-app", "team"])
+    box.dshconf("preset", "copy", "web", "team", "mine", status=0)
+    before = dumped(box, "web")["preset-mine"]
+    team(web | {"config": {"searchTimeoutMs": 2}})
+    if with_other_work:
+        box.write("home/cordis.patch.yml", "- {id: system-prompt, config: {persona: Be brief.}}\n")
+
+    answer = migrated(box, status=None)
+
+    assert dumped(box, "web")["preset-mine"] == before
+    assert not any("preset-mine" in what for what in steps(answer, "rebased"))
+    (kept,) = [notice for notice in answer["notices"] if notice["rule"] == "restrictions-kept"]
+    assert "takes none of dsh's changes" in kept["message"] and answer["changed"] is with_other_work
+    assert kept["hint"] == "if you want them, repeat this command with --yes"
+    migrated(box, "--yes")
+    rows = dumped(box, "web")
+    assert "mine:guard" not in rows and rows["mine:web"]["config"] == {"searchTimeoutMs": 2}
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("importer", ["web", "sdk"])
 def test_what_was_removed_after_dshs_import_stays_away(box, importer):
     saved = settings()

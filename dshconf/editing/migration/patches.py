@@ -134,6 +134,7 @@ class _PatchFile:
         if not base or theirs is ABSENT or outline(theirs) == base.outline:
             return row
         merge = Merge(self.draft, msg('row "{row}"', row=base.row), outer.place)
+        merge.bases.append(base._replace(outline=outline(theirs)))
         own = value_at(row, "config", "plugins")
         plugins = merge.rows(merge.rebased(base.outline, own, theirs))
         plugins = without_gains(merge, as_text(value_at(row, "config", "id")), own, plugins)
@@ -142,7 +143,7 @@ class _PatchFile:
         outer.left += merge.left
         outer.notices += merge.notices
         outer.lost_restrictions += merge.lost_restrictions
-        outer.bases.append(base._replace(outline=outline(theirs)))
+        outer.bases += merge.bases
         return with_value(row, ("config", "plugins"), plugins)
 
     def _patch(self, merge: Merge, patch: Mapping) -> Value:

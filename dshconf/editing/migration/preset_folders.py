@@ -118,7 +118,7 @@ def _move(draft: MigrationDraft, folder: PresetFolder, candidates: Sequence[OldP
     lost += [Related(place, message) for message in merge.lost_hooks]
     if not draft.allows(msg('moving preset "{preset}" widens what it allowed', preset=folder.id), place, lost):
         return
-    rows = without_gains(merge, folder.id, rows, merged)
+    rows = without_gains(merge, folder.id, rows, merged, is_moved=True)
     merge.report_conflicts(rows)
     if old:
         had, has = _tools(written, old.catalog), _tools(rows, draft.inspection.catalog)

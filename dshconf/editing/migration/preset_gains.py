@@ -32,8 +32,11 @@ class _Gain(NamedTuple):
     key: KeyPath
 
 
-def without_gains(merge: Merge, preset: str, own: Value, merged: Value) -> Value:
-    """Return the `merged` rows with whatever they give beyond the user's `own` switched off, unless the user agrees."""
+def without_gains(merge: Merge, preset: str, own: Value, merged: Value, *, is_moved: bool = False) -> Value:
+    """Return the `merged` rows with whatever they give beyond the user's `own` switched off, unless the user agrees.
+
+    A preset that `is_moved` from a folder is migrated only once.
+    """
     own = merge.anew().rows(own)
     if not isinstance(own, list) or same(own, merged):
         return merged
@@ -56,7 +59,10 @@ def without_gains(merge: Merge, preset: str, own: Value, merged: Value) -> Value
     if _widenings(allowance, _with_preset(merge, preset, held)):
         merge.take_back([update.name for update in merge.updates])
         what = msg("takes none of dsh's changes, since they widen it and cannot be switched off one by one")
-        hint = msg("if you want them, undo this migration, and repeat it with {option}", option=Option("yes"))
+        merge.bases.clear()  # the copy is still behind
+        hint = msg("if you want them, repeat this command with {option}", option=Option("yes"))
+        if is_moved:
+            hint = msg("if you want them, undo this migration, and repeat it with {option}", option=Option("yes"))
         merge.notices.append(notice("restrictions-kept", joined([merge.subject, what], ": "), hint, merge.place))
         return own
     merge.take_back([_name(gain) for gain in gains])
