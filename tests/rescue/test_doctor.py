@@ -145,6 +145,22 @@ def test_plugins_that_end_dsh_without_a_word_as_they_start_need_no_bisection(box
 
 
 @pytest.mark.boot
+def test_a_plugin_that_ends_dsh_only_with_the_users_config_stays_on(box, model):
+    with_plugins(box, notes=source("find_note", first="if (config?.native) process.reallyExit(3)"))
+    box.patch(PROFILE, "- id: notes\n  config: {native: true}\n")
+    fix(box)
+    assert "find_note" in plain_boot(box, PROFILE, model).tools
+
+
+@pytest.mark.boot
+def test_a_plugin_that_another_brings_down_as_it_starts_stays_on(box, model):
+    sets_a_trap = "globalThis.trap = () => process.reallyExit(3)\nexport function apply() {}"
+    with_plugins(box, notes=source("find_note", first="globalThis.trap?.()"), trapper=sets_a_trap)
+    assert [remedy["finding"]["package"] for remedy in fix(box)["remedies"]] == ["trapper"]
+    assert "find_note" in plain_boot(box, PROFILE, model).tools
+
+
+@pytest.mark.boot
 def test_an_override_comes_before_a_switch_and_only_if_it_works(box, model):
     needs_config = source("find_note", first="const folder = config.folder")
     needs_more = source("find_task", first="config.folder.trim()")

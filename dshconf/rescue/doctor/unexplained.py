@@ -11,7 +11,7 @@ from dshconf.base.remedies import Command
 from dshconf.mount.taken_rows import rows_of
 from dshconf.rescue.bisect.search import Culprit, search
 from dshconf.rescue.bisect.trials import Goal, Trials, Watch
-from dshconf.rescue.bisect.verdict import judge
+from dshconf.rescue.bisect.verdict import Verdict, judge
 from dshconf.rescue.doctor.examination import Examination
 from dshconf.rescue.doctor.setting_aside import comment_out
 from dshconf.rescue.doctor.steps import Treatment
@@ -38,21 +38,30 @@ def find_culprits(now: Examination, timeout: float, watch: Watch) -> list[list[T
 
 
 def _caught_starting(trials: Trials) -> list[Culprit]:
-    """Leave out each plugin that was starting when dsh ended. They count if the rest passes and each fails again."""
-    pieces = trials.parts.pieces
-    rest = frozenset(pieces.all)
+    """Leave out each plugin that was starting when dsh ended. They count if the rest passes and each fails alone.
+
+    One that starts alone may be the victim of another plugin or of the user's config, which only a bisection tells.
+    """
+    pieces = trials.parts.pieces.all
+    rest = frozenset(pieces)
     suspects: list[Piece] = []
     while (verdict := trials.of(rest)).symptoms:
-        found = rest.intersection(pieces.at(verdict.places))
-        if not (verdict.boot and verdict.boot.last_running and len(found) == 1):
+        found = rest & _was_starting(trials, verdict)
+        if len(found) != 1:
             return []
         suspects += found
         rest -= found
     if verdict.untested:
         return []
-    again = replace(trials, verdicts={})
-    culprits = [Culprit((piece,), piece, again.of(rest | {piece})) for piece in suspects]
-    return culprits if all(culprit.verdict.symptoms for culprit in culprits) else []
+    if len(pieces) == 1:
+        trials = replace(trials, verdicts={})  # or the trial of the whole would confirm itself
+    culprits = [Culprit((piece,), piece, trials.of(frozenset([piece]))) for piece in suspects]
+    return culprits if all(each.dropped in _was_starting(trials, each.verdict) for each in culprits) else []
+
+
+def _was_starting(trials: Trials, verdict: Verdict) -> frozenset[Piece]:
+    is_noted = verdict.symptoms and verdict.boot and verdict.boot.last_running
+    return frozenset(trials.parts.pieces.at(verdict.places) if is_noted else ())
 
 
 def _bisected(trials: Trials) -> list[Culprit]:
