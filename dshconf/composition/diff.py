@@ -126,13 +126,15 @@ def _value_changes(before: Row, after: Row, row_history: RowHistory) -> Iterator
         was, now = value_at(old, *path) if in_old else ABSENT, value_at(new, *path) if in_new else ABSENT
         if now is not ABSENT:
             yield TreeChange("added" if was is ABSENT else "changed", after, path, was, now, after.origin_of(*path))
-            continue
-        # Blame the key that no longer holds it, if the new side wrote one. Else it is the old line that is gone.
-        holder, origin = after.origin_of(*path[:-1]), before.origin_of(*path)
-        rewritten = holder[:2] != origin[:2] and row_history.last_change(after) is not None
-        if rewritten or (len(path) > 1 and holder != before.origin_of(*path[:-1])):
-            origin = holder
-        yield TreeChange("removed", after, path, was, ABSENT, origin)
+        else:
+            yield TreeChange("removed", after, path, was, ABSENT, origin_of_loss(before, after, path, row_history))
+
+
+def origin_of_loss(before: Row, after: Row, path: KeyPath, row_history: RowHistory) -> Location:
+    """Blame the key that no longer holds a value, if the new side wrote one. Else it is the old line that is gone."""
+    holder, origin = after.origin_of(*path[:-1]), before.origin_of(*path)
+    rewritten = holder[:2] != origin[:2] and row_history.last_change(after) is not None
+    return holder if rewritten or (len(path) > 1 and holder != before.origin_of(*path[:-1])) else origin
 
 
 def _differing_paths(old: Mapping, new: Mapping) -> list[tuple[KeyPath, bool, bool]]:

@@ -53,6 +53,14 @@ def test_switching_many_rows(box, readings, layer):
     assert counts[:2] == counts[2:]
 
 
+@pytest.mark.parametrize("names", [["notes"], ["plain", "notes"]])
+def test_a_switch_that_goes_is_shown_at_the_users_line(box, names):
+    demo(box, "- {id: notes, disabled: true}\n- {id: plain, disabled: true}\n- {id: inner, disabled: true}\n")
+    shown = box.dshconf("enable", "p", *names, "--dry-run", status=0).stdout
+    places = re.findall(r"- disabled: true +profiles.p.cordis.patch.yml:(\d)", shown)
+    assert places == ["1", "2"][: len(names)]
+
+
 ENTRIES = [
     "- id: {id}\n  disabled: true\n",
     "- id: {id}  # why\n  disabled: false  # because\n",

@@ -14,7 +14,8 @@ from dshconf.base.frozen import frozen
 from dshconf.base.messages import msg
 from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.remedies import FORCE, Command, Option, Remedy
-from dshconf.composition.diff import TreeChange
+from dshconf.composition.blame import RowHistory
+from dshconf.composition.diff import TreeChange, origin_of_loss
 from dshconf.composition.rows import Row
 from dshconf.editing.copies import new_bases
 from dshconf.editing.plan import Plan, foresee, to_text
@@ -253,12 +254,9 @@ def _tree_change(old: Row, new: Row, path: KeyPath) -> TreeChange:
     holders = value_at(old.data, *path[:-1]), value_at(new.data, *path[:-1])
     if all(isinstance(holder, list) for holder in holders) and len(holders[1]) < len(holders[0]):
         now = ABSENT
-    kind: Literal["added", "removed", "changed"] = "changed"
-    if was is ABSENT:
-        kind = "added"
-    elif now is ABSENT:
-        kind = "removed"
-    return TreeChange(kind, new, path, was, now, new.origin_of(*path))
+    if now is ABSENT and was is not ABSENT:
+        return TreeChange("removed", new, path, was, now, origin_of_loss(old, new, path, RowHistory()))
+    return TreeChange("added" if was is ABSENT else "changed", new, path, was, now, new.origin_of(*path))
 
 
 def _summary(edit: Edit, row: Row, path: KeyPath) -> str:

@@ -47,7 +47,8 @@ def plan_switches(
         if len(labels) - len(edits) > 1:  # the first row often goes alone, since it replaces the `[]` of a new file
             most = 2 * count  # so that rows which have to go one by one cost no look at all the others
     words = [action, *labels, *(["--preset", preset] if preset else [])]
-    return replace(plan, summary=" ".join(words), notices=(*plan.notices, *_also_profiles(selection, labels)))
+    notices = (*plan.notices, *_also_profiles(selection, labels))
+    return replace(plan, summary=" ".join(words), notices=notices, proved=None)  # to list them in the tree's order
 
 
 def _plan_together(target: EditedFile, edits: Sequence[Edit], *, force: bool) -> tuple[Plan, int] | None:
