@@ -138,7 +138,8 @@ def _move(draft: MigrationDraft, folder: PresetFolder, candidates: Sequence[OldP
     after = foresee(draft.inspection, writes)
     if files:
         arriving = {**stack.selection.arriving, destination: source}
-        after = replace(after, stack=replace(after.stack, selection=replace(stack.selection, arriving=arriving)))
+        with_copies = replace(after.stack, selection=replace(stack.selection, arriving=arriving))
+        after = replace(after, stack=with_copies, known_packages=None)  # those were looked up without the copies
     draft.write(after, *writes)
     if old and old.is_copied and theirs is not ABSENT:
         merge.bases.append(Base(os.path.realpath(target.file), row["id"], outline(theirs), old.name))
