@@ -41,6 +41,7 @@ def _page(found: SupportReport, show: Presenter) -> SupportPage:
 def support_markdown(found: SupportReport, given: Presenter) -> str:
     show = SupportPresenter(given.session)
     if found.runtime:
+        show.disclosure.learn_build(found.runtime.digest)
         facts = list(runtime_facts(found.runtime))
     else:
         facts = [f"dshconf {version('dshconf')}", say("no dsh was found")]

@@ -1,5 +1,7 @@
 """`report`: a page that is safe to post, whatever state the profile is in."""
 
+import re
+
 import pytest
 from sandbox import Sandbox
 
@@ -47,6 +49,11 @@ def test_it_has_every_part_and_nothing_private(box):
     text = page(box, "sdk", "--patch", overlay)
     for part in ("0.2.1-rc.2", "`notes 1.0.0`: failed", "missing-command", "web_fetch", "`config.fetch` changed"):
         assert part in text
+
+
+@pytest.mark.parametrize("profile", ["sdk", "absent"])
+def test_the_digest_of_dshs_build_is_not_taken_for_a_secret(box, profile):
+    assert re.search(r"\(wheel, [0-9a-f]{24}\)", page(box, profile))
 
 
 @pytest.mark.parametrize("fault", ["no runtime", "no profile", "broken manifest", "broken patch", "broken .env"])

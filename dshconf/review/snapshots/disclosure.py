@@ -42,6 +42,10 @@ class Disclosure:
 
         return SecretWords(secrets, is_common)
 
+    def learn_build(self, digest: str) -> None:
+        """Record the digest of dsh's code, which looks as random as a secret."""
+        self._dsh_names.add(digest)
+
     def learn_runtime(self, inspection: Inspection) -> None:
         """Record dsh's own defaults, choices and names."""
         self._learn_catalog(inspection.catalog)
