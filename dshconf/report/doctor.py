@@ -84,8 +84,13 @@ def _where(found: Examined, show: Presenter) -> Line:
 def _plan(found: Examined, show: Presenter, *, whole: bool, with_causes: bool) -> list[Line]:
     changed = [each for each in found.profiles if each.after is not each.before]
     title = say("Remedies, tried in a scratch copy:")
-    if not all(each.is_proven for each in changed):
+    unproven = [each.name for each in changed if not each.is_proven]
+    if unproven and len(unproven) == len(changed):
         title = say("Remedies, UNPROVEN, since no trial has started with them:")
+    elif unproven:
+        title = say(
+            "Remedies, UNPROVEN for {profiles}, where no trial has started with them:", profiles=listing(unproven)
+        )
     alike: dict[Hashable, tuple[StepInWords, list[str]]] = {}
     for each in found.profiles:
         for change in (change for step in each.steps for change in changes_of(step)):

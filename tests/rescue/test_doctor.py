@@ -328,6 +328,17 @@ def test_a_remedy_in_the_home_patch_may_not_harm_another_profile(box, model):
         assert "picky" in plain_boot(box, PROFILE, model).tools
 
 
+@pytest.mark.boot
+def test_it_names_the_profile_whose_remedies_are_unproven(box):
+    for name in ("one", "two"):
+        box.profile(name, [MINIMAL])
+        box.patch(name, "[]\n- {id: system-prompt, inject: []}\n")
+    manifest = box.root / "home/profiles/two/package.json"
+    manifest.write_text(manifest.read_text().replace(",", ",,", 1))
+    told = box.dshconf("doctor", status=1).stdout
+    assert "UNPROVEN for two," in told and "one: dsh starts and a turn works" in told
+
+
 def test_without_a_boot_it_claims_nothing(box):
     with_plugins(box, rewind=FAILS_TURNS)
     assert box.json("doctor", "--no-boot", status=0)["verdict"]["works"] == "unknown"
