@@ -126,6 +126,7 @@ _NOTICES = {
     "unconfirmed-yaml": msg("dsh's own parser could not confirm our reading of a file."),
     "telemetry-switch": msg("The telemetry switch is left out, as in dsh's dump."),
     "ignored-environment": msg("A snapshot does not use this shell's variables."),
+    "hard-link": msg("An edited file has other hard links, which keep the old text."),
     "not-hashed": msg("A snapshot cannot cover all the code that a row loads."),
     "older-snapshot": msg("A new snapshot would cover more than this one."),
     "profiles": msg("A next step after listing or creating profiles."),

@@ -149,13 +149,14 @@ def write(session: Session, profile: Profile, planner: Callable[[Selection], Pla
 
 
 def carry_out(session: Session, profile: Profile, planner: Callable[[Selection], Plan], dry_run: bool) -> Written:
-    from dshconf.editing.store.transaction import apply
+    from dshconf.editing.store.transaction import apply, hard_link_warnings
 
     def plan() -> Plan:
         planned = planner(session.selection(profile))
         session.register(planned.before)  # both sides, so that a secret is known whether it comes or goes
         session.register(planned.after)
-        return planned
+        linked = hard_link_warnings(planned)
+        return replace(planned, notices=(*planned.notices, *linked)) if linked else planned
 
     try:
         return Written(plan(), None) if dry_run else Written(*apply(plan, tell=session.tell))

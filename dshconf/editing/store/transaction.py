@@ -11,7 +11,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from dshconf.base.errors import DshconfError, reason_of, refusal
-from dshconf.base.findings import Location, Tell
+from dshconf.base.findings import Finding, Location, Tell
 from dshconf.base.messages import Message, msg
 from dshconf.editing.plan import Plan
 from dshconf.editing.scaffold import profile_dir
@@ -34,7 +34,24 @@ _CHECK_PERMISSIONS = msg("check the permissions of the file and its folder, then
 
 def commit(plan: Plan, *, wait: float = WAIT_SECONDS, tell: Tell | None = None) -> Record | None:
     """Write exactly this plan, as after a preview. Refuses if a file has changed since. None: nothing to write."""
-    return apply(lambda: plan, wait=wait, tell=tell)[1]
+    linked = hard_link_warnings(plan)
+    record = apply(lambda: plan, wait=wait, tell=tell)[1]
+    if tell:
+        for warning in linked:
+            tell(warning)
+    return record
+
+
+def hard_link_warnings(plan: Plan) -> list[Finding]:
+    """Name the files that have other names too. A write puts a new file in place, so those keep the old text."""
+    warnings = []
+    for write in plan.writes:
+        with contextlib.suppress(OSError):
+            if write.after is not None and not write.step and write.file.stat().st_nlink > 1:
+                message = msg("this file has other hard links, which keep the old text")
+                hint = msg("link them again; a symbolic link follows every edit")
+                warnings.append(Finding("hard-link", "warning", message, hint, Location(None, str(write.file))))
+    return warnings
 
 
 def apply(

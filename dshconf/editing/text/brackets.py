@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import json
+import operator
 import re
+from itertools import takewhile
 
 from dshconf.base.patterns import lazy_pattern
-from dshconf.editing.text.lines import lead, line_end, line_start, newline_of, without_lines
+from dshconf.editing.text.lines import comments_in, lead, line_end, line_start, newline_of, without_lines
 from dshconf.syntax.nodes import Member, Node
 from dshconf.syntax.values import Value
 from dshconf.syntax.writer import WIDTH, to_flow, to_spread_flow
@@ -59,6 +61,20 @@ def remove(text: str, node: Node, member: Member) -> str:
     if lead(text, start).strip() or text[end : line_end(text, end)].strip():
         return text[:start] + text[end:]
     return without_lines(text, line_start(text, start), line_end(text, end))
+
+
+def with_comments(changed: str, text: str, member: Member, start: int) -> str:
+    """Put back the comments that stood between `start` and the end of a member of `text`, above their first line."""
+    end = member.value.end
+    if "#" not in text[start:end]:
+        return changed
+    position, before = line_start(text, start), lead(text, start)
+    indent = " " * (len(before) - len(before.lstrip(" ")))
+    comments = [comment[0] for comment in comments_in(text, member) if start <= comment.start() < end]
+    if not changed.startswith(text[:position]):  # a comma or a line break went too
+        shared = sum(1 for _ in takewhile(bool, map(operator.eq, text, changed)))
+        position = line_start(text, shared)
+    return changed[:position] + "".join(indent + each + newline_of(text) for each in comments) + changed[position:]
 
 
 def _written(text: str, position: int, value: Value, *, as_json: bool, spread: bool) -> str:

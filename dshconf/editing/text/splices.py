@@ -125,7 +125,12 @@ class Splicer:
         node, member = self._node(path[:-1]), self._member(path)
         if len(node.members) == 1:
             return self.put(path[:-1], [] if node.kind == "list" else {})
-        return replace(self, body=(brackets if node.flow else blocks).remove(self.body, node, member))
+        if not node.flow:
+            return replace(self, body=blocks.remove(self.body, node, member))
+        changed = brackets.remove(self.body, node, member)
+        if not self.is_json:
+            changed = brackets.with_comments(changed, self.body, member, member.start)
+        return replace(self, body=changed)
 
     def put(self, path: KeyPath, value: Value) -> Splicer:
         """Replace a value whole."""
@@ -138,7 +143,8 @@ class Splicer:
             return replace(self, body=text[: node.start] + quoted + text[node.end :])
         member = self._member(path)
         if self._node(path[:-1]).flow or (node.flow and node.members):
-            return replace(self, body=brackets.replace(text, node, value, as_json=False))
+            changed = brackets.replace(text, node, value, as_json=False)
+            return replace(self, body=brackets.with_comments(changed, text, member, node.start))
         inline = not node.is_block and node.start < node.end and lead(text, node.start).strip()
         if inline and is_leaf(value) and "\\n" not in (written := to_flow(value)):
             return replace(self, body=text[: node.start] + written + text[node.end :])
