@@ -184,10 +184,40 @@ def test_a_copy_names_each_line_that_still_leads_into_its_source(box):
         "  - id: notes",
         f"    name: {folder}/notes.mjs",
         "    config:",
-        f"      file: {folder}/notes.db",
+        f"      paths: [{folder}/notes.db]",
     ]
-    lines += ["      log: !!js dshHomePath('profiles', 'sdk', 'log')", f"      other: {folder}-minimal/notes.db"]
+    lines += ["      deny: !!js dshHomePath('profiles', 'sdk', 'log')", f"      other: {folder}-minimal/notes.db"]
     box.patch("sdk", "\n".join(lines) + "\n")
     said = box.dshconf("new", "copy", "--from", "sdk", status=0).stderr
     assert said.count("still leads into") == 2
     assert [number for number in range(1, 8) if f"cordis.patch.yml:{number}" in said] == [5, 6]
+
+
+def test_the_paths_in_the_configs_of_a_copy_lead_into_the_copy(box):
+    patch = """\
+        - insert:
+          - id: notes
+            name: ./notes.mjs
+            config:
+              file: {profiles}/NAME/notes.db  # mine
+              log: !!js dshHomePath('profiles', 'NAME', 'log')
+              near: ../NAME/notes.mjs
+              args: ['--db={profiles}/NAME/a.db']
+              project: ../sdk/absent
+              other: /backup{profiles}/sdk/notes.db
+          - id: guard
+            name: ./guard.mjs
+            config:
+              root: {profiles}/sdk/private
+        """.format(profiles=(box.home / "profiles").as_posix())
+    box.write("home/profiles/sdk/notes.mjs", "export function apply() {}")
+    box.write(
+        "home/profiles/sdk/guard.mjs",
+        "export function apply(ctx) { ctx.on('tools/pre-execute', () => ({ kind: 'deny' })) }",
+    )
+    source = box.patch("sdk", patch.replace("NAME", "sdk"))
+    before = source.read_text()
+    box.dshconf("new", "copy", "--from", "sdk", status=0)
+    expected = box.write("expected.yml", patch.replace("NAME", "copy")).read_text()
+    assert (box.home / "profiles/copy/cordis.patch.yml").read_text() == expected
+    assert source.read_text() == before

@@ -18,6 +18,7 @@ from dshconf.base.frozen import frozen
 from dshconf.base.messages import msg
 from dshconf.composition.patches import as_path, inserted_rows
 from dshconf.editing.plan import Plan, inspect_with, to_bytes, to_text
+from dshconf.editing.profiles.config_paths import ConfigPaths
 from dshconf.editing.profiles.templates import check_template, fill_template, find_template
 from dshconf.editing.scaffold import add_starters, package_name, profile_dir, starter_files
 from dshconf.editing.store.history import History
@@ -71,7 +72,9 @@ def plan_new(selection: Selection, source: str, tell: Tell | None = None) -> New
     origin = Inspection.load(replace(selection, profile=source, user_layers=False, overlays=())).stack.profile
     bundles = tuple(str(listed.name) for listed in origin.bundles)
     starters = {} if origin.exists else starter_files(selection.profile, bundles, runtime, source)
-    return NewProfile(selection, source, bundles, partial(_copy, origin, starters, profile_dir(selection), tell))
+    paths = ConfigPaths(replace(selection, profile=source, overlays=()), selection.profile)
+    fill = partial(_copy, origin, starters, profile_dir(selection), paths, tell)
+    return NewProfile(selection, source, bundles, fill)
 
 
 def create_profile(new: NewProfile, tell: Tell | None = None) -> Inspection:
@@ -100,7 +103,7 @@ def create_profile(new: NewProfile, tell: Tell | None = None) -> Inspection:
 def paths_to_source(new: NewProfile) -> Iterator[Finding]:
     """Name each line of the copy's patch that still leads into the source.
 
-    Such a path is not rewritten, since it may be one that a plugin is to keep the agent away from.
+    Such a path was not rewritten, since it may be one that a plugin is to keep the agent away from.
     """
     file, source = new.directory / PATCH_FILE, profile_dir(replace(new.selection, profile=new.source))
     between = r"""(?:[/\\]+|["'], *["'])"""  # as in a path, or in the arguments of `join`
@@ -126,12 +129,14 @@ def _check_free(selection: Selection) -> None:
         raise refusal("profile-exists", message, msg("choose another name"))
 
 
-def _copy(origin: ProfileFolder, starters: dict[str, bytes], final: Path, tell: Tell | None, folder: Path) -> None:
+def _copy(
+    origin: ProfileFolder, starters: dict[str, bytes], final: Path, paths: ConfigPaths, tell: Tell | None, folder: Path
+) -> None:
     """A shipped profile's folder can hold a patch and plugins before dsh adds the `starters` that it lacks."""
     if origin.directory.is_dir():
         _copy_folder(resolved(origin.directory), folder, resolved(final), tell)
     add_starters(starters, folder)
-    _relocate(folder, origin, final)
+    _relocate(folder, origin, final, paths)
 
 
 def _copy_folder(source: Path, folder: Path, final: Path, tell: Tell | None) -> None:
@@ -162,13 +167,13 @@ def _copy_folder(source: Path, folder: Path, final: Path, tell: Tell | None) -> 
     folder.chmod(no_more_open(source.stat().st_mode & 0o777, source, final) | 0o700)
 
 
-def _relocate(folder: Path, origin: ProfileFolder, final: Path) -> None:
+def _relocate(folder: Path, origin: ProfileFolder, final: Path, paths: ConfigPaths) -> None:
     """Make the copy in `folder` name its `final` place, not the original. An unreadable file stays as copied."""
     if origin.problem is None:
         _relocate_manifest(folder / "package.json", origin, final)
     if (folder / PATCH_FILE).is_file():
         with contextlib.suppress(UnreadableError):
-            _relocate_patch(folder / PATCH_FILE, origin)
+            _relocate_patch(folder / PATCH_FILE, origin, paths)
 
 
 def _inside(path: str, base: Path, origin: ProfileFolder) -> str | None:
@@ -196,7 +201,7 @@ def _relocate_manifest(file: Path, origin: ProfileFolder, final: Path) -> None:
     file.write_bytes(to_bytes(Splicer(text, is_json=True).revise((), old, new).text))
 
 
-def _relocate_patch(file: Path, origin: ProfileFolder) -> None:
+def _relocate_patch(file: Path, origin: ProfileFolder, paths: ConfigPaths) -> None:
     """A plugin outside its profile cannot import dsh's packages, so a full path to the original would break it."""
     data = file.read_bytes()
     old, new = (read_yaml(decode(data), None).value for _ in range(2))
@@ -206,6 +211,7 @@ def _relocate_patch(file: Path, origin: ProfileFolder) -> None:
             path = as_path(name)
             if os.path.isabs(path) or path.startswith("../"):
                 row["name"] = _inside(path, origin.directory, origin) or name
+    paths.relocate(new)
     changed = to_bytes(Splicer.of(to_text(data)).revise((), old, new).text)
     if same(read_yaml(decode(changed), None).value, new):
         file.write_bytes(changed)

@@ -39,6 +39,10 @@ def is_tool_guard(package: Package) -> bool:
     return package.guards_tools or package.plugin.name in roles.HOOK_RUNNERS
 
 
+def names_a_limit(key: str) -> bool:
+    return bool(_RESTRICTING_KEY.search(key))
+
+
 def seems_to_restrict(key: str, value: Value) -> bool:
     if value is False or _RESTRICTING_KEY.search(key):
         return True
