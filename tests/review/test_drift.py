@@ -296,3 +296,17 @@ def test_a_hidden_variable_that_decides_nothing_need_not_be_repeated(box):
     box.write("cwd/a.snapshot", result.stdout)
     assert "quokka" not in result.stdout and "through http://proxy.example:3128" in result.stdout
     assert "same --env" not in result.stderr and drift(box) == []
+
+
+@pytest.mark.parametrize("name", ["MY_API_KEY", "WEB"])
+def test_an_expression_that_looks_into_a_secret_is_unknown(box, name):
+    secret = "sk-4f9a1c7e2b8d4f6a9c3e5b7d1f2a4c6e"
+    given = ("--env", f"{name}={secret}")
+    box.patch("sdk", f"- id: tool-web\n  disabled: !!js \"!process.env.{name}.startsWith('sk-')\"")
+    result = box.dshconf("snapshot", "sdk", *given, status=0)
+    assert "web_fetch?" in result.stdout and secret not in result.stdout + result.stderr
+    box.write("cwd/a.snapshot", result.stdout)
+    assert drift(box, *given) == []
+    assert "same --env" in result.stderr if name == "WEB" else drift(box) == []
+    box.patch("sdk", f'- id: tool-web\n  disabled: !!js "!process.env.{name}?.trim()"')
+    assert "- web_fetch\n" in box.dshconf("snapshot", "sdk", *given, status=0).stdout

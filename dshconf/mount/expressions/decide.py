@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from dshconf.base.messages import EMPTY, Message, msg, verbatim
 from dshconf.base.named_tuple import NamedTuple
+from dshconf.base.patterns import lazy_pattern
 from dshconf.composition.patches import file_url
 from dshconf.secrets.names import is_secret_name
 from dshconf.syntax.values import ABSENT, JS_KEY, KeyPath, Value, as_text, children, is_js, number
@@ -24,6 +25,19 @@ _NEEDS = {
     "no-sandbox": msg("a sandbox, which could not be started"),
     "no-engine": msg("quickjs-ng, which is not installed"),
 }
+
+
+_LITERAL = lazy_pattern(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|`(?:[^`\\]|\\.)*`""")
+_INTERPOLATED = lazy_pattern(r"\$\{([^}]*)\}")
+# What only asks whether a variable is set, compares it with a literal, or passes it on.
+_WHOLE_USE = lazy_pattern(
+    r"process\.env(?:\??\.\w+|\[\s*\])|process\.platform|\??\.trim\(\)|[{,]\s*\w+\s*:"
+    r"|\b(?:Boolean|String|typeof|undefined|null|true|false)\b|[\s!&|?:=(){},+]"
+)
+
+
+class SecretStandIn(str):
+    """The value of a variable that stands for a secret. An expression that looks into it is undecided."""
 
 
 class BootConditions(NamedTuple):
@@ -88,13 +102,20 @@ class Decider:
 
             # Those that can loop go last, so that they cannot use up the time of the others.
             sources.sort(key=lambda source: bool(re.search(r"\b(?:for|while|function|repeat|Array)\b|=>", source)))
-            self._decided.update(zip(sources, map(_decision, evaluate(sources, self._facts())), strict=True))
+            for source, answer in zip(sources, evaluate(sources, self._facts()), strict=True):
+                self._decided[source] = self._without_guess(source, _decision(answer))
 
     def decide(self, expression: Value) -> Decision:
         source = _source(expression)
         if source not in self._decided:
             self.prepare([expression])
         return self._decided[source]
+
+    def _without_guess(self, source: str, decision: Decision) -> Decision:
+        hidden = [name for name in decision.variables if isinstance(self.target.env.get(name), SecretStandIn)]
+        if not hidden or not _WHOLE_USE.sub("", _without_literals(source)):
+            return decision
+        return Decision("unknown", needs=msg("the secret value of {name}", name=hidden[0]), reads=decision.reads)
 
     def _facts(self) -> dict[str, Any]:
         target = self.target
@@ -112,6 +133,13 @@ class Decider:
 
 def _source(expression: Value) -> str:
     return as_text(expression[JS_KEY])
+
+
+def _without_literals(source: str) -> str:
+    def code_in(literal: re.Match[str]) -> str:
+        return " ".join(map(_without_literals, _INTERPOLATED.findall(literal[0]))) if literal[0][0] == "`" else ""
+
+    return _LITERAL.sub(code_in, source)
 
 
 def _decision(answer: dict[str, Any]) -> Decision:

@@ -13,11 +13,13 @@ from dshconf.composition.apply import Composition
 from dshconf.composition.layers import Layer
 from dshconf.composition.rows import Row
 from dshconf.fs.machine import Variables
-from dshconf.mount.expressions.decide import BootConditions, Decider
+from dshconf.mount.expressions.decide import BootConditions, Decider, SecretStandIn
 from dshconf.review.audit.model import RiskIdentity
 from dshconf.review.snapshots.files import FORMAT, VERSION_KEY, damaged
 from dshconf.review.snapshots.row_records import Record, Restorer
 from dshconf.review.snapshots.summary_diff import Component, RecordedRisk, Summary
+from dshconf.secrets.harmless_forms import FINGERPRINT
+from dshconf.secrets.names import is_secret_name
 
 HOME = "$DSH_HOME"
 _ROW_ID = re.compile(r"(?:(?:insert|config|config\.plugins)\.\d+\.)*id")
@@ -43,7 +45,8 @@ class LoadedSnapshot:
 def neutral_decider(profile: str, has_context: bool, platform: str, env: Mapping[str, str]) -> Decider:
     """Return a decider for a machine of which only the platform and these variables are known."""
     home = f"/{HOME}"
-    env = Variables(platform, env)
+    secrets = {name: value for name, value in env.items() if is_secret_name(name) and FINGERPRINT.search(value)}
+    env = Variables(platform, {**env, **{name: SecretStandIn(value) for name, value in secrets.items()}})
     return Decider(
         BootConditions(platform, env, "/$PWD", "/$HOME", home, profile, f"{home}/profiles/{profile}", has_context)
     )

@@ -16,7 +16,7 @@ from dshconf.fs.cache import Cache
 from dshconf.home.environment import read_env_file
 from dshconf.home.stack import Selection
 from dshconf.inspection import Inspection
-from dshconf.mount.expressions.decide import expressions_in
+from dshconf.mount.expressions.decide import SecretStandIn, expressions_in
 from dshconf.mount.state import Mount
 from dshconf.mount.unset_variables import STORED_SECRET
 from dshconf.review.comparison.tools import tool_names
@@ -153,7 +153,8 @@ class Recording:
         """Yield notices of the variables that are set here and would have mattered, or whose values are hidden."""
         decider = self.inspection.decider
         sources = (value for row in self.inspection.rows if not row.parent for _, value in expressions_in(row.data))
-        read = {*_READ_BY_PLUGINS, *(name for source in sources for name in decider.decide(source).variables)}
+        decisions = [decider.decide(source) for source in sources]
+        read = {*_READ_BY_PLUGINS, *(name for decision in decisions for name in decision.variables)}
         read = {name for name in read if not STORED_SECRET.fullmatch(name)}  # those belong on no command line
         if names := listing(sorted(name for name in read if name in ambient and name not in decider.target.env)):
             message = msg("a snapshot ignores the environment and .env files, and with them {names}", names=names)
@@ -165,7 +166,11 @@ class Recording:
                 message = msg("the snapshot has only fingerprints of {names}, and expressions see those", names=names)
                 hint = msg("if tools or risks differ, give the values with --env")
                 yield notice("ignored-environment", message, hint)
-        elif names := listing(self.needed):
+            return
+        # A later `diff` knows a secret only by its name.
+        undecided = {name for decision in decisions if decision.outcome == "unknown" for name in decision.variables}
+        hidden = [name for name in undecided if isinstance(decider.target.env.get(name), SecretStandIn)]
+        if names := listing(sorted({*self.needed, *(name for name in hidden if not is_secret_name(name))})):
             yield needed_again(names)
 
     def _layers(self) -> list[Record]:

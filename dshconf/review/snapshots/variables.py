@@ -9,6 +9,7 @@ from functools import partial
 from dshconf.base.named_tuple import NamedTuple
 from dshconf.home.stack import Selection
 from dshconf.inspection import Inspection
+from dshconf.mount.expressions.decide import SecretStandIn
 from dshconf.review.audit.run import audit
 from dshconf.review.comparison.tools import tool_names
 from dshconf.review.snapshots.disclosure import Disclosure
@@ -69,6 +70,8 @@ def recorded_variables(
         if ALONE.search(stored):
             possible = (text for text in known if given.get(name, text) == text)
             seen[name] = next((text for text in possible if stands_for(stored, text, partial(hide, name))), stored)
+            if seen[name] == stored and name in given and secrets.redact(given[name], (name,)) != given[name]:
+                seen[name] = SecretStandIn(stored)
     return RecordedVariables(recorded, seen)
 
 
