@@ -479,3 +479,25 @@ def test_a_trials_processes_end_by_themselves_when_dshconf_is_killed(box, option
         wait_for(lambda: processes_with(f"{word}!"))
         run.send_signal(signal.SIGKILL)
     assert survivors(box.root) == []
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Landlock is Linux's")
+def test_under_landlock_a_program_changes_no_mode_or_time_of_a_real_file(box):
+    file = box.write("cwd/notes.txt", "mine\n")
+    program = f"""
+import os, tempfile
+os.chmod({str(file)!r}, 0o777); os.utime('notes.txt', (1, 1)); os.fchmod(os.open('notes.txt', os.O_RDONLY), 0o700)
+own = tempfile.mkstemp()[1]; os.chmod(own, 0o640); os.utime(own, (2, 2))
+print('own file:', oct(os.stat(own).st_mode), os.stat(own).st_mtime)
+"""
+    runs = f"execFileSync({json.dumps(sys.executable)}, ['-c', {json.dumps(program)}])"
+    source = (
+        f"import {{ execFileSync }} from 'node:child_process'\nexport function apply() {{ throw new Error({runs}) }}"
+    )
+    add_plugins(box, "headless", toucher=source)
+    before = file.stat()
+    result = box.dshconf("check", "headless", "--live", DSHCONF_SEAL="landlock")
+    if "cannot-seal" in result.stdout + result.stderr:
+        pytest.skip("this kernel has no Landlock")
+    assert "own file: 0o100640 2.0" in " ".join(result.stdout.split()), result.stdout
+    assert (file.stat().st_mode, file.stat().st_mtime_ns) == (before.st_mode, before.st_mtime_ns)

@@ -1,6 +1,7 @@
 """See each connection that a process of the trial attempts, through seccomp, and record who attempted it.
 
 The kernel refuses in silence. Without this record, a program that fails for want of a host would look broken.
+A process can have only one such filter, so under Landlock it also holds back changes to the attributes of real files.
 """
 
 import contextlib
@@ -13,11 +14,12 @@ import socket
 import struct
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from queue import SimpleQueue
 from typing import NamedTuple
 
 from dshconf.boot.keeper import libc
+from dshconf.boot.keeper.file_attributes import ATTRIBUTE_CALLS, changes_a_real_file
 from dshconf.boot.keeper.obstacle import ObstacleError
 from dshconf.boot.keeper.overlays import USER_LOOKUPS
 
@@ -45,7 +47,10 @@ _CALLS = {"x86_64": _Calls(0xC000003E, 317, 41, 42), "aarch64": _Calls(0xC00000B
 class ConnectionWatcher:
     """Answers in a thread of its own. Make it before this thread is restricted, and then call `install`."""
 
-    def __init__(self, log: str, relay_port: int, *, refuses: bool) -> None:
+    def __init__(self, log: str, relay_port: int, *, refuses: bool, writable: str | None = None) -> None:
+        """With `writable`, only the files in that folder can be given another mode, owner or time."""
+        self._writable = writable or ""
+        self._attribute_calls = ATTRIBUTE_CALLS.get(os.uname().machine, {}) if writable else {}
         self._log, self._relay, self._refuses = log, f"127.0.0.1:{relay_port}", refuses
         self._listener: SimpleQueue[int] = SimpleQueue()
         threading.Thread(target=self._serve, daemon=True).start()
@@ -55,7 +60,7 @@ class ConnectionWatcher:
         calls = _CALLS.get(os.uname().machine)
         if calls is None:
             raise ObstacleError("architecture", os.uname().machine)
-        steps = _filter(calls, _REFUSE if self._refuses else _ALLOW)
+        steps = _filter(calls, _REFUSE if self._refuses else _ALLOW, self._attribute_calls)
         code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
         program = struct.pack("HP", len(steps), ctypes.addressof(code))
         libc.prctl(libc.PR_SET_NO_NEW_PRIVS, 1)
@@ -69,8 +74,13 @@ class ConnectionWatcher:
             with contextlib.suppress(FileNotFoundError, InterruptedError):
                 fcntl.ioctl(listener, _RECEIVE, notice)
                 ticket, thread = struct.unpack_from("QI", notice)
-                _, address, length = struct.unpack_from("3Q", notice, 32)
-                if self._permits(thread, address, length):
+                (number,) = struct.unpack_from("i", notice, 16)
+                arguments = struct.unpack_from("3Q", notice, 32)
+                if naming := self._attribute_calls.get(number):
+                    # The call seems to succeed, so that a program does not fail because of the seal.
+                    is_held_back = changes_a_real_file(thread, naming, arguments, self._writable)
+                    answer = struct.pack("QqiI", ticket, 0, 0, 0 if is_held_back else _CONTINUE)
+                elif self._permits(thread, arguments[1], arguments[2]):
                     answer = struct.pack("QqiI", ticket, 0, 0, _CONTINUE)
                 else:
                     answer = struct.pack("QqiI", ticket, 0, -errno.ECONNREFUSED, 0)
@@ -93,17 +103,17 @@ class ConnectionWatcher:
         return not self._refuses
 
 
-def _filter(calls: _Calls, for_datagrams: int) -> list[tuple[int, int, int, int]]:
-    """Ask about `connect`. A datagram needs no connection, so its socket gets the given answer.
+def _filter(calls: _Calls, for_datagrams: int, others: Iterable[int]) -> list[tuple[int, int, int, int]]:
+    """Ask about `connect` and the `others`. A datagram needs no connection, so its socket gets the given answer.
 
     Each step holds an operation, how many steps to skip if it holds and if not, and its operand.
     """
+    asks = [step for call in (calls.connect, *others) for step in ((_IF_EQUAL, 0, 1, call), (_RETURN, 0, 0, _ASK))]
     return [
         (_LOAD, 0, 0, _ARCHITECTURE),
-        (_IF_EQUAL, 0, 11, calls.architecture),
+        (_IF_EQUAL, 0, 9 + len(asks), calls.architecture),
         (_LOAD, 0, 0, _NUMBER),
-        (_IF_EQUAL, 0, 1, calls.connect),
-        (_RETURN, 0, 0, _ASK),
+        *asks,
         (_IF_EQUAL, 0, 7, calls.socket),
         (_LOAD, 0, 0, _FIRST_ARGUMENT),
         (_IF_EQUAL, 1, 0, socket.AF_INET),

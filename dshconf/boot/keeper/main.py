@@ -96,8 +96,9 @@ def _watch_connections(order: Order, relay_port: int) -> bool:
 
     # A network namespace refuses by itself, so there the watcher only explains.
     refuses = order.rung != "namespaces"
+    writable = order.folder if order.rung == "landlock" else None
     try:
-        ConnectionWatcher(f"{order.shared}/{DENIALS_FILE}", relay_port, refuses=refuses).install()
+        ConnectionWatcher(f"{order.shared}/{DENIALS_FILE}", relay_port, refuses=refuses, writable=writable).install()
     except OSError:
         if refuses:
             raise
