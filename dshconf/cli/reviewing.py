@@ -105,7 +105,7 @@ def diff_command(
     markdown = partial(diff_markdown, old=old, new=new)
     result = diff(run.session, old, new, live, timeout)
     found = run.answer(result, format, text=diff_text, markdown=markdown)
-    return 1 if found.summary_changes or found.changes else 0
+    return 1 if found.differs else 0
 
 
 def _diff_since(run: Run, profile: str, word: str, format: str) -> int:
@@ -114,7 +114,7 @@ def _diff_since(run: Run, profile: str, word: str, format: str) -> int:
 
     result, markdown = diff_since(run.session, profile, word), partial(since_markdown, profile=profile)
     found = run.answer(result, format, text=since_text, markdown=markdown)
-    if any(found.comparison):
+    if found.comparison.differs:
         return 1
     return 0 if found.is_whole else 2
 

@@ -191,10 +191,10 @@ def changes_since(session: Session, profile: Profile, word: str) -> Since:
         for each in writes:
             if each.before != each.after and each.file.name != LOCK_FILE:
                 texts.append(Write(each.file, each.after, each.before, each.is_data))
-        comparison = Compared([*packages, *since.files(writes), *since.watched], [])
+        comparison = Compared([*packages, *since.files(writes), *since.watched], [], bool(since.uncompared))
         return Since(comparison, moment, texts, word, not since.uncompared)
     old = read_record(parse_snapshot(found.snapshot, word), word)
-    meaning, changes = compare_sides(session, old, today, None)
+    meaning, changes, is_partial = compare_sides(session, old, today, None)
     session.waiting[:] = [note for note in session.waiting if note.rule.topic != "snapshot"]
     told = {change.name for change in meaning if change.subject in ("bundle", "runtime")}
     # The rows say what a patch, the manifest or the settings changed. The bytes say it for any other file.
@@ -207,7 +207,13 @@ def changes_since(session: Session, profile: Profile, word: str) -> Since:
         own += _only_in_snapshot(meaning, [*packages, *own])
     first = [change for change in meaning if change.subject in ("runtime", "platform", "env", "bundle")]
     rest = [change for change in meaning if change not in first and change.subject not in _OF_FILES]
-    return Since(Compared([*first, *own, *rest], changes), moment, [], word, not since.uncompared)
+    return Since(
+        Compared([*first, *own, *rest], changes, is_partial or bool(since.uncompared)),
+        moment,
+        [],
+        word,
+        not since.uncompared,
+    )
 
 
 def _only_in_snapshot(meaning: list[AspectChange], told: list[AspectChange]) -> list[AspectChange]:

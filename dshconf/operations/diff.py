@@ -36,6 +36,11 @@ class Compared(NamedTuple):
 
     summary_changes: list[AspectChange]
     changes: list[TreeChange]
+    is_partial: bool = False  # something, such as code that a row fetches, was not compared
+
+    @property
+    def differs(self) -> bool:
+        return bool(self.summary_changes or self.changes)
 
 
 @operation
@@ -103,9 +108,9 @@ def compare_sides(
             unseen = listing(after.summary.unseen)
             message = msg("a change to what these rows load can go unnoticed: {rows}", rows=unseen)
             session.note(notice("not-hashed", message, msg("see why with `{command}`", command=Command("snapshot"))))
-        summary_changes, changes = _of_snapshots(session, old, after, recording, is_live=seconds is not None)
-        placed = [replace(c, origin=names.real(c.origin)) if names and _blames_new(c) else c for c in changes]
-        return Compared(summary_changes, placed)
+        found = _of_snapshots(session, old, after, recording, is_live=seconds is not None)
+        placed = [replace(c, origin=names.real(c.origin)) if names and _blames_new(c) else c for c in found.changes]
+        return found._replace(changes=placed)
     if not isinstance(new, str | Inspection):
         before, recording = _recorded_like(session, old, new, seconds)
         return _of_snapshots(session, before, new, recording, is_live=seconds is not None)
@@ -176,7 +181,7 @@ def _of_snapshots(
     if lone := listing(not_compared(old, new), limit=5):
         message = msg("only one side has these installed, so they were not compared: {packages}", packages=lone)
         session.note(notice("not-hashed", message, msg("compare on a machine like the one that took the snapshot")))
-    return Compared(diff_summaries(old, new, changes), changes)
+    return Compared(diff_summaries(old, new, changes), changes, is_partial=bool(lone or old.unseen or new.unseen))
 
 
 def _settled_by_the_profile(

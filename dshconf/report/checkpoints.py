@@ -42,13 +42,11 @@ def _texts(found: Since, show: Presenter) -> list[Line]:
 
 
 def since_text(found: Since, show: Presenter) -> list[Line]:
-    meaning, changes = found.comparison
+    meaning, changes = found.comparison.summary_changes, found.comparison.changes
     if found.texts:
         outcome = plural("{count} file changed", "{count} files changed", len(found.texts)).render()
-    elif found.is_whole or any(found.comparison):
-        outcome = verdict(found.comparison)
     else:
-        outcome = say("no differences in what could be compared")
+        outcome = verdict(found.comparison)
     time = local_time(found.checkpoint.time)
     title = say("since {checkpoint} ({time}): {outcome}", checkpoint=found.word, time=time, outcome=outcome)
     return page(title, summary_changes_text(meaning, show), changes_text(changes, show), _texts(found, show))

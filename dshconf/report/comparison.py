@@ -65,6 +65,8 @@ def verdict(found: Compared) -> str:
     if found.summary_changes and not found.changes:
         counts = Counter(change.subject for change in found.summary_changes)
         return joined([msg("no row changed"), joined(changed_count(*each) for each in counts.items())], "; ").render()
+    if found.is_partial and not found.changes:
+        return say("no differences in what could be compared")
     return diff_summary(found.changes)
 
 

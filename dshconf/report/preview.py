@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def preview_text(found: Preview, show: Presenter) -> list[Line]:
-    summary_changes, changes = found.comparison
+    summary_changes, changes = found.comparison.summary_changes, found.comparison.changes
     findings = folded_text(found.findings, show)
     if found.package.refused:
         return page(show.text(_title(found)), findings)

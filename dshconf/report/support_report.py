@@ -92,7 +92,7 @@ def _plugins(found: PluginList, show: Presenter) -> Iterator[str]:
 
 
 def _since(found: Since, show: Presenter) -> list[str]:
-    meaning, changes = found.comparison
+    meaning, changes = found.comparison.summary_changes, found.comparison.changes
     # A setting's line and a skipped patch's hold values.
     shifts = [
         replace(c, subject="file", old=None, new=None) if c.subject in ("setting", "skipped") else c for c in meaning

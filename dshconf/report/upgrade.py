@@ -29,7 +29,7 @@ def upgrade_text(found: Upgrade, show: Presenter, *, rows: bool) -> list[Line]:
     title = say(
         "{profile} from dsh {old} to {new}", profile=found.profile, old=found.old_version, new=found.new_version
     )
-    summary_changes, changes = found.comparison
+    summary_changes, changes = found.comparison.summary_changes, found.comparison.changes
     steps: list[Line] = []
     for sentence, commands in _steps(found):
         steps += [[show.text(sentence)], *([Span(f"  {show.hint(command)}", "cyan")] for command in commands)]
@@ -56,7 +56,7 @@ def upgrade_text(found: Upgrade, show: Presenter, *, rows: bool) -> list[Line]:
 
 
 def upgrade_markdown(found: Upgrade, show: Presenter) -> str:
-    summary_changes, changes = found.comparison
+    summary_changes, changes = found.comparison.summary_changes, found.comparison.changes
     profile, old, new = map(prose, (found.profile, found.old_version, found.new_version))
     title = say("Upgrade of {profile} from dsh {old} to {new}", profile=profile, old=old, new=new)
     verdict = msg("On the new version, {verdict}.", verdict=found.outcome.verdict.summary)

@@ -247,6 +247,7 @@ def test_what_it_cannot_see_it_says(box, words, cause):
     for said in (take(box), box.dshconf("diff", "a.snapshot", status=0).stderr):
         assert f'row "s" loads can go unnoticed: {cause}' in " ".join(said.split())
     assert "can go unnoticed: s" in box.dshconf("diff", "a.snapshot", "a.snapshot", status=0).stderr
+    assert box.dshconf("diff", "a.snapshot", status=0).stdout == "no differences in what could be compared\n"
 
 
 @pytest.mark.parametrize("words", [["bash", "app/run.sh"], ["app/run.sh"]], ids=" ".join)
