@@ -18,7 +18,7 @@ from dshconf.composition.rows import build_rows
 from dshconf.home.profiles import REMOVED_KEY
 from dshconf.home.releases import now_or_later, release_step, unlist_step
 from dshconf.home.stack import Stack
-from dshconf.home.version_gate import conflict, waiver_step
+from dshconf.home.version_gate import conflict, tried_waiver_step
 from dshconf.mount.state import MountInputs
 from dshconf.mount.taken_rows import rows_of
 from dshconf.plugins.core_copies import gated_copy_of
@@ -50,7 +50,7 @@ def with_waiver(problem: Finding, inputs: MountInputs) -> Finding:
         message = without_waiver(problem.message, doom)
         return replace(problem, message=message, related=(*problem.related, *doom.related))
     release = release_step(stack.profile, stack.runtime, name)
-    waiver = waiver_step({"name": name, "version": layer.bundle.found.version}, stack.runtime, stack.profile.name)
+    waiver = tried_waiver_step({"name": name, "version": layer.bundle.found.version}, stack.runtime, stack.profile.name)
     return replace(problem, hint=now_or_later(unlist_step(stack.profile, name), either([release, waiver])))
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from dshconf.base.findings import Finding, Location
 from dshconf.base.messages import Message, msg
 from dshconf.base.named_tuple import NamedTuple
-from dshconf.base.remedies import DshCommand, Remedy, dsh_plugin
+from dshconf.base.remedies import LIVE, Command, DshCommand, Option, Remedy, dsh_plugin, no_remedy
 from dshconf.runtime import semver
 from dshconf.runtime.files import Texts, exists
 from dshconf.runtime.installation import PACKAGE, Runtime
@@ -58,6 +58,13 @@ def waiver_step(manifest: Mapping, runtime: Runtime, profile: str) -> Message:
     """Suggest an exemption. The caller has seen that the package's source has no fault which would stop it anyway."""
     release = f"{manifest.get('name')}@{manifest.get('version')}"
     return msg("accept the risk with `{command}`", command=waiver_command(release, runtime.version, profile))
+
+
+def tried_waiver_step(manifest: Mapping, runtime: Runtime, profile: str) -> Message:
+    """Suggest an exemption for an installed plugin, after the trial that shows whether it stops dsh."""
+    trial = Command("plugins", options=(Option("on", runtime.version), LIVE))
+    tried = no_remedy(msg("see with `{command}` whether it runs once the gate is waived", command=trial))
+    return msg("{trial}, and only if it does, {waiver}", trial=tried, waiver=waiver_step(manifest, runtime, profile))
 
 
 def waiver_command(release: str, dsh_version: str, profile: str) -> DshCommand:

@@ -7,9 +7,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from dshconf.base import rules
-from dshconf.base.findings import Finding
+from dshconf.base.findings import Finding, notice
 from dshconf.base.frozen import frozen
-from dshconf.base.messages import EMPTY, Message, either, msg
+from dshconf.base.messages import EMPTY, Message, either, listing, msg
 from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.remedies import LIVE, Command, Option, Remedy
 from dshconf.base.results import INLINE, NOT_IN_JSON, Key, result
@@ -27,7 +27,7 @@ from dshconf.operations.plugin_table import inquire
 from dshconf.operations.session import Session, operation
 from dshconf.rescue.columns.cells import VersionColumn, against
 from dshconf.review.audit.run import audit
-from dshconf.review.comparison.upgrade import Side, needs_migration, upgrade_findings
+from dshconf.review.comparison.upgrade import LITERAL_SECRET, Side, needs_migration, secret_places, upgrade_findings
 from dshconf.runtime.semver import order
 from dshconf.syntax.limits import BOOT_SECONDS
 
@@ -106,13 +106,17 @@ def upgrade(session: Session, profile: str, live: bool = False, timeout: float =
     if any(plugin_names(side.mount, side.inspection.installed) for side in (old, new)):
         columns, way = _with_plugins(session, old, new, live, timeout)
         steps, waivers = _steps(old, new, columns, way, trial), way.waivers
+        if names := listing(way.without_page):
+            message = msg("these plugins get no waiver, since no browser loaded the page: {plugins}", plugins=names)
+            hint = msg("install Chrome or Chromium, or name a browser in DSHCONF_BROWSER, and run this again")
+            session.note(notice("not-booted", message, hint))
     findings = [_without_untried_waiver(finding, after, waivers, trial) for finding in findings]
     return Upgrade(
         profile,
         old.version,
         new.version,
         findings,
-        compare_profiles(before, after, (old.mount, new.mount)),
+        _comparison(old, new),
         starts_on_neither=bool(before.boot_errors and after.boot_errors),
         outcome=_outcome(old, after, new.mount, new.verdict, columns),
         versions=columns,
@@ -125,6 +129,14 @@ def upgrade(session: Session, profile: str, live: bool = False, timeout: float =
 def _side(inspection: Inspection, mount: Mount) -> _JudgedSide:
     checked = judge(inspection, mount)
     return _JudgedSide(inspection, mount, checked.findings, audit(mount).risks, checked.verdict)
+
+
+def _comparison(old: Side, new: Side) -> Compared:
+    found = compare_profiles(old.inspection, new.inspection, (old.mount, new.mount))
+    if secret_places(old) != secret_places(new):
+        return found
+    changes = [each for each in found.summary_changes if (each.subject, each.name) != ("risk", LITERAL_SECRET)]
+    return found._replace(summary_changes=changes)
 
 
 def _with_plugins(
@@ -161,7 +173,7 @@ def _steps(
 def _without_untried_waiver(
     finding: Finding, after: Inspection, waivers: Sequence[Remedy], trial: Command | None
 ) -> Finding:
-    """`check` offers a waiver at the user's own risk. Here only one that a trial has passed is offered."""
+    """`check` also names a waiver that no trial has run yet. Here only one that a trial has passed is offered."""
     if all(remedy in waivers for remedy in finding.remedies if is_waiver(remedy)):
         return finding
     release = release_step(after.stack.profile, after.stack.runtime, finding.package) if finding.package else EMPTY

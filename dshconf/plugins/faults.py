@@ -12,7 +12,7 @@ from dshconf.base.messages import EMPTY, Message, either, msg
 from dshconf.base.named_tuple import NamedTuple
 from dshconf.home.releases import dsh_add, release_step
 from dshconf.home.stack import Stack
-from dshconf.home.version_gate import conflict, waiver_step
+from dshconf.home.version_gate import conflict, tried_waiver_step
 from dshconf.plugins.core_copies import copy_holding
 from dshconf.plugins.source_facts import IT, Defect, with_subject
 from dshconf.runtime.files import File, is_file
@@ -110,7 +110,7 @@ def gate_fault(stack: Stack, folder: File, doom: PluginFault | None = None) -> P
         return PluginFault("incompatible-version", reason, EMPTY, (*related, *doom.related), state="off", doom=doom)
     manifest = texts.manifest(file)
     release = release_step(stack.profile, runtime, str(manifest.get("name")))
-    hint = either([release, waiver_step(manifest, runtime, stack.profile.name)])
+    hint = either([release, tried_waiver_step(manifest, runtime, stack.profile.name)])
     return PluginFault("incompatible-version", reason, hint, related, state="off")
 
 

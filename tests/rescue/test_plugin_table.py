@@ -1,5 +1,6 @@
 """`plugins --on` and the verdict of `upgrade`, held against plain dsh."""
 
+import json
 import shlex
 import signal
 import socket
@@ -323,3 +324,34 @@ def test_one_on_takes_several_versions_with_commas(box):
     (box.cwd / "a,b").symlink_to(wheel(CURRENT))
     answer = box.json("plugins", PROFILE, "--on", f"{wheel(OLDER[0])},{NEW}", "--on", "./a,b", status=0)
     assert [column["runtime"] for column in answer["versions"]] == [OLD, NEW, NEW]
+
+
+@pytest.mark.boot
+def test_check_leads_with_the_command_that_tries_a_waiver(box):
+    install(box, "too-old", THROWS, **GATED)
+    listed(box, "too-old")
+    [hint] = [each["hint"] for each in box.json("check", PROFILE)["findings"] if "allow-version" in each["hint"]]
+    [trial] = [command for command in hint.partition("allow-version")[0].split("`") if "--live" in command]
+    assert "no luck" in box.dshconf(*shlex.split(trial)[1:], status=1).stdout
+
+
+def test_a_secret_in_a_skipped_patch_is_no_new_risk(box):
+    install(box, "tuned", source("one"), **GATED)
+    listed(box, "tuned")
+    box.patch(PROFILE, "- {id: tuned, config: {apiKey: sk-4f9a1c7e2b8d4f6a9c3e5b7d1f2a4c6e}}\n")
+    arguments = ("upgrade", PROFILE, "--to", wheel(CURRENT))
+    assert "literal-secret" not in box.use(OLDER[0]).dshconf(*arguments, "--rows", status=1).stdout
+    assert "literal-secret" not in box.dshconf(*arguments, "--format", "json").stdout
+    assert "literal-secret" in box.use(CURRENT).dshconf("audit", PROFILE).stdout
+
+
+@pytest.mark.boot
+def test_a_plugin_whose_page_was_not_loaded_gets_no_waiver(box):
+    install(box, "sound", source("one"), profile="web", **GATED)
+    browser_plugins.install(box, {"half": browser_plugins.script("return { apply() {} }")})
+    file = box.home / "profiles/web/node_modules/half/package.json"
+    box.write(file, json.loads(file.read_text()) | GATED)
+    box.profile("web", [BASE, "@deepseek-ai/dsh-web-app", "half", "sound"])
+    result = box.use(OLDER[0]).dshconf("upgrade", "web", "--to", wheel(CURRENT), "--live", "--rows", status=1)
+    assert "allow-version sound@" in result.stdout and "allow-version half@" not in result.stdout
+    assert "no browser loaded the page: half" in " ".join(result.stderr.split())

@@ -10,16 +10,19 @@ from dshconf.check.plugin_states import plugin_states, turn_blocker
 from dshconf.check.verdict import stops_page
 from dshconf.home.version_gate import waiver_command
 from dshconf.inspection import Inspection
+from dshconf.mount.loaded_page import LoadedPage
 from dshconf.mount.state import Mount
 from dshconf.rescue.columns.cells import PluginCell, VersionColumn
 from dshconf.rescue.columns.looks import Inquiry
 from dshconf.rescue.columns.parts import PluginParts
 from dshconf.rescue.columns.waivers import with_waivers
+from dshconf.runtime.roles import CLIENT_MODULES
 
 
 class WayThere(NamedTuple):
     waivers: list[Remedy]  # only of plugins that ran in a trial
     untried: list[str]  # the gated plugins that may deserve one, and that no trial has run
+    without_page: list[str]  # the gated plugins that ran in a trial, but whose browser half no browser loaded
     removals: list[Remedy]  # of the plugins with which dsh would not start, or no turn or page would work
     inspection: Inspection  # with all of them done
     mount: Mount
@@ -31,6 +34,7 @@ def way_there(inspection: Inspection, mount: Mount, column: VersionColumn, today
     wanted = [cell for cell in passed if cell.status.state == "running"]
     untried = [cell.name for cell in passed if cell not in wanted]
     removed: list[str] = []
+    without_page: list[str] = []
     while True:
         gates = list(dict.fromkeys(gate for cell in wanted for gate in cell.gates if not gate.is_waived))
         parts = PluginParts(with_waivers(inspection, gates))
@@ -45,12 +49,15 @@ def way_there(inspection: Inspection, mount: Mount, column: VersionColumn, today
             wanted = [cell for cell in wanted if cell not in unfit]
         elif removable := sorted(name for name in at_fault if any(_removal(parts, name))):
             removed += removable
+        elif unseen := [cell for cell in wanted if _has_unseen_half(cell, seen)]:
+            without_page += [cell.name for cell in unseen]
+            wanted = [cell for cell in wanted if cell not in unseen]
         else:
             break
     profile, version = inspection.stack.profile.name, column.runtime
     waivers: list[Remedy] = [waiver_command(gate.release, version, profile) for gate in gates]
     removals = list(dict.fromkeys(command for name in removed for command in _removal(parts, name)))
-    return WayThere(waivers, untried, removals, planned, seen)
+    return WayThere(waivers, untried, without_page, removals, planned, seen)
 
 
 def _deserves_waiver(cell: PluginCell, column: VersionColumn, today: VersionColumn) -> bool:
@@ -62,6 +69,17 @@ def _deserves_waiver(cell: PluginCell, column: VersionColumn, today: VersionColu
         return False
     hindered = (other for other in column.plugins if cell.name in other.blocked_by and not other.needs_waiver)
     return not any(hindered) and not (cell.obstacle and _is_still_hindered(cell, column))
+
+
+def _has_unseen_half(cell: PluginCell, mount: Mount) -> bool:
+    """One browser half that fails takes the whole page with it, and only a browser shows that."""
+    if not any(mounted.row.name == CLIENT_MODULES and mounted.may_run for mounted in mount.scopes[None]):
+        return False
+    page = mount.ready.page if mount.ready else None
+    loaded = {entry.name for entry in page.entries} if page else set()
+    names = {cell.name, *(gate.release.rpartition("@")[0] for gate in cell.gates)}
+    halves = (plugin.extras.half for plugin in LoadedPage(mount).loaded)
+    return any(half and half.is_for_web and half.name in names - loaded for half in halves)
 
 
 def _is_still_hindered(cell: PluginCell, column: VersionColumn) -> bool:

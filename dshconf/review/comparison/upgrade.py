@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from dshconf.base import rules
-from dshconf.base.findings import Finding, Related, notice
+from dshconf.base.findings import Finding, Location, Related, notice
 from dshconf.base.frozen import frozen
 from dshconf.base.messages import listing, msg
 from dshconf.base.remedies import MIGRATE
@@ -21,6 +21,8 @@ from dshconf.review.audit.model import Risk
 from dshconf.review.audit.run import worst_first
 from dshconf.review.comparison.new_findings import new_findings, new_risks
 from dshconf.syntax.values import ABSENT, KeyPath, Value, dotted, is_js, is_mapping, same, value_at
+
+LITERAL_SECRET = "literal-secret"
 
 
 @frozen(eq=False)
@@ -49,10 +51,16 @@ def upgrade_findings(old: Side, new: Side) -> tuple[Finding, ...]:
     covered.update((rules.PENDING_SETTINGS, finding.location) for finding in moves)
     fresh = [finding for finding in _fresh(old, new) if (finding.rule, finding.location) not in covered]
     fresh = [finding for finding in fresh if not (finding.rule.kills_patch and finding.location in dead_places)]
-    brought = new_risks(old.risks, new.risks)
+    exposed = {(LITERAL_SECRET, place) for place in secret_places(old)}
+    brought = [risk for risk in new_risks(old.risks, new.risks) if (risk.rule_id, risk.location) not in exposed]
     risks = [risk.finding for risk in brought if risk.severity != "note" and risk.rule is not rules.DOES_NOT_START]
     presets = _lost_presets(old, new, {finding.location.file for finding in fresh if finding.location})
     return worst_first([*dead.values(), *fresh, *hidden, *presets, *risks, *moves])
+
+
+def secret_places(side: Side) -> set[Location | None]:
+    """Return where secrets are written down. Each is exposed alike whether dsh applies its patch or skips it."""
+    return {risk.location for risk in side.risks if risk.rule_id == LITERAL_SECRET}
 
 
 def needs_migration(findings: Sequence[Finding]) -> bool:
