@@ -221,3 +221,11 @@ def test_the_paths_in_the_configs_of_a_copy_lead_into_the_copy(box):
     expected = box.write("expected.yml", patch.replace("NAME", "copy")).read_text()
     assert (box.home / "profiles/copy/cordis.patch.yml").read_text() == expected
     assert source.read_text() == before
+
+
+def test_the_paths_of_a_broken_profile_lead_into_its_copy_too(box):
+    box.profile("own", [BASE, "absent"])
+    box.write("home/cordis.patch.yml", ": [")
+    box.patch("own", f"- 5\n- {{id: [1], config: {{file: '{box.home}/profiles/own/notes.db'}}}}\n")
+    box.dshconf("new", "copy", "--from", "own", status=0)
+    assert "profiles/copy/notes.db" in (box.home / "profiles/copy/cordis.patch.yml").read_text()

@@ -74,10 +74,10 @@ class ConfigPaths:
         return "|".join(_SEPARATOR.join(map(re.escape, f"{each}/".split("/"))) for each in spellings)
 
     @cached_property
-    def _guards(self) -> set[str | None]:
+    def _guards(self) -> list[str | None]:
         """The ids of the rows whose plugins can refuse tool calls."""
         rows = Inspection.load(self.source).mount.rows
-        return {row.id for row, mounted in rows.items() if mounted.package.guards_tools}
+        return [row.id for row, mounted in rows.items() if mounted.package.guards_tools]
 
 
 def _rows(entries: Value) -> Iterator[Value]:
