@@ -77,7 +77,8 @@ def _carry(draft: MigrationDraft, file: SettingsFile, name: str, row: Row, remov
             draft.notices.append(notice("ignored-setting", message, location=line))
         elif removals.is_removed(name, row.id, path):
             message = msg(
-                "the saved {key} is not brought back: it was moved into a patch, and has been removed since", key=key
+                "the saved {key} is not brought back: it seems to have been moved into a patch, and removed since",
+                key=key,
             )
             command = Command("set", (row.label, dotted(("config", *path)), VALUE))
             hint = msg("if you want it, use `{command}`", command=command)
