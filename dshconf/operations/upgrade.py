@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -14,7 +14,7 @@ from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.remedies import LIVE, Command, Option, Remedy
 from dshconf.base.results import INLINE, NOT_IN_JSON, Key, result
 from dshconf.check.verdict import ProfileVerdict
-from dshconf.explain.plugins import plugin_names, plugins
+from dshconf.explain.plugins import plugin_names, plugin_of, plugins
 from dshconf.home.releases import release_step
 from dshconf.home.version_gate import FILE_NAME, is_waiver, read_exemptions
 from dshconf.inspection import Inspection
@@ -198,9 +198,10 @@ def _spelt(command: Remedy) -> Message:
 def _outcome(
     old: _JudgedSide, inspection: Inspection, mount: Mount, verdict: ProfileVerdict, columns: Sequence[VersionColumn]
 ) -> UpgradeOutcome:
-    lost_plugins = []
+    lost_plugins, failing = [], set()
     if columns:
         today, column = columns
+        failing = {cell.name for cell in today.plugins if cell.status.state == "failed"}
         there = {status.name: status.state for status in plugins(mount, inspection.installed, ())}
         for before in today.plugins:
             cell = column.cell(before.name)  # none if the new dsh ships it
@@ -211,11 +212,13 @@ def _outcome(
             if cell.has_failed or there.get(cell.name, "off") in ("failed", "off"):
                 lost_plugins.append(cell.name)
     undecided = {tool for surface in surfaces(mount).values() for row in surface.unknown for tool in row.tools}
-    return UpgradeOutcome(verdict, lost_plugins, sorted(_tools(old.mount) - _tools(mount) - undecided))
+    return UpgradeOutcome(verdict, lost_plugins, sorted(_tools(old.mount, failing) - _tools(mount) - undecided))
 
 
-def _tools(mount: Mount) -> set[str]:
-    return {tool for tools in tools_by_row(mount).values() for tool in tools}
+def _tools(mount: Mount, failing: Collection[str] = ()) -> set[str]:
+    """A mount whose dsh did not start may still have the tools of plugins that are known to be `failing`."""
+    by_row = tools_by_row(mount)
+    return {tool for row in by_row if not (row and plugin_of(mount, row) in failing) for tool in by_row[row]}
 
 
 def _migration(session: Session, old: _JudgedSide, new: _JudgedSide, findings: Sequence[Finding]) -> Command | None:

@@ -355,3 +355,16 @@ def test_a_plugin_whose_page_was_not_loaded_gets_no_waiver(box):
     result = box.use(OLDER[0]).dshconf("upgrade", "web", "--to", wheel(CURRENT), "--live", "--rows", status=1)
     assert "allow-version sound@" in result.stdout and "allow-version half@" not in result.stdout
     assert "no browser loaded the page: half" in " ".join(result.stderr.split())
+
+
+@pytest.mark.boot
+def test_the_tool_of_a_plugin_that_fails_today_is_not_lost_by_an_upgrade(box):
+    does = "output: { schema: { type: 'string' }, render: () => [] }, execute: async () => 'done'"
+    for name, tool, fails in (("hopeless", "never", "ctx.tools"), ("too-old", "lost", IS_NEW)):
+        named = f"{{ name: '{tool}', description: 'A tool.', parameters: {{ type: 'object' }}, {does} }}"
+        code = f"export function apply(ctx) {{ ctx.tools.register({named}); if ({fails} && Date.now()) throw 1 }}"
+        install(box, name, f"export const inject = ['tools']\n{code}")
+    box.profile(PROFILE, [*HEADLESS, "hopeless", "too-old"])
+    box.patch(PROFILE, [{"insert": [{"id": "tool-web", "name": "cordis:group", "config": []}]}])  # stops the old dsh
+    answer = box.use(OLDER[0]).json("upgrade", PROFILE, "--to", wheel(CURRENT), "--live", status=None)
+    assert "lost" in answer["outcome"]["lost_tools"] and "never" not in answer["outcome"]["lost_tools"]
