@@ -7,7 +7,7 @@ refuses an assignment. The classes of the Python API are frozen in earnest.
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import MISSING, Field, dataclass, field, fields, make_dataclass
+from dataclasses import Field, dataclass, field, fields, make_dataclass
 from functools import cache
 from operator import attrgetter
 from reprlib import recursive_repr
@@ -28,13 +28,15 @@ def frozen(kind: Any = None, /, *, eq: bool = True, kw_only: bool = False, slots
 
     def declare(kind: Any) -> Any:
         kind.__doc__ = kind.__doc__ or kind.__name__  # or `dataclass` would work out a signature for it
-        is_plain = not kw_only and _has_plain_fields(kind)
-        kind = dataclass(kind, init=not is_plain, repr=False, eq=False, kw_only=kw_only, slots=slots)
-        if is_plain:
-            defaults = [each.default for each in fields(kind) if each.default is not MISSING]
-            names = [each.name for each in fields(kind)]
-            kind.__init__ = renamed(_model(len(names)).__init__, kind, names, defaults)
-        methods = {"__repr__": _repr, **(_comparisons(kind) if eq else {})}
+        if kw_only or slots or not _has_plain_fields(kind):
+            kind = dataclass(kind, repr=False, eq=False, kw_only=kw_only, slots=slots)
+            compared = [each.name for each in fields(kind) if each.compare]
+        else:
+            compared = list(kind.__annotations__)
+            defaults = [vars(kind)[name] for name in compared if name in vars(kind)]
+            kind.__init__ = renamed(_model(len(compared)).__init__, kind, compared, defaults)
+            kind.__dataclass_fields__ = _FieldsOnFirstUse(kind)
+        methods = {"__repr__": _repr, **(_comparisons(compared) if eq else {})}
         for name, method in methods.items():
             if vars(kind).get(name) is None:
                 setattr(kind, name, method)
@@ -43,10 +45,21 @@ def frozen(kind: Any = None, /, *, eq: bool = True, kw_only: bool = False, slots
     return declare if kind is None else declare(kind)
 
 
+class _FieldsOnFirstUse:
+    """Makes a class a real dataclass once `replace` or `fields` asks for that, which for most never happens."""
+
+    def __init__(self, kind: Any) -> None:
+        self._kind = kind
+
+    def __get__(self, instance: object, owner: type) -> Any:
+        return dataclass(self._kind, init=False, repr=False, eq=False).__dataclass_fields__
+
+
 def _has_plain_fields(kind: type) -> bool:
     """Tell whether its constructor has nothing to do but to assign each argument."""
     has_extras = "__post_init__" in vars(kind) or any(isinstance(value, Field) for value in vars(kind).values())
-    return kind.__bases__ == (object,) and not has_extras and "_" not in kind.__annotations__  # `_: KW_ONLY`
+    has_marks = any("KW_ONLY" in str(each) or "ClassVar" in str(each) for each in kind.__annotations__.values())
+    return kind.__bases__ == (object,) and not (has_extras or has_marks)
 
 
 @cache
@@ -60,8 +73,8 @@ def _repr(self: Any) -> str:
     return f"{type(self).__qualname__}({', '.join(shown)})"
 
 
-def _comparisons(kind: Any) -> dict[str, Any]:
-    values = attrgetter("__class__", *(each.name for each in fields(kind) if each.compare))
+def _comparisons(names: list[str]) -> dict[str, Any]:
+    values = attrgetter("__class__", *names)
 
     def equals(self: object, other: object) -> Any:
         return values(self) == values(other) if type(other) is type(self) else NotImplemented

@@ -164,7 +164,7 @@ class _Declined(NamedTuple):
     refusal: Finding  # it says what the fix would widen
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class _Planner:
     is_wanted: Callable[[Finding], bool]
     agrees: Agrees | None

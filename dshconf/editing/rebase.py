@@ -65,7 +65,7 @@ def rebase(base: Outline, mine: Value, theirs: Value, *, follows_rows: bool = Tr
     return Merged(merger.merge(base, mine, theirs, ()), tuple(merger.updates))
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class _Merger:
     follows_rows: bool
     updates: list[Update] = field(default_factory=list)

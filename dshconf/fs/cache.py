@@ -36,25 +36,24 @@ class Cache:
 
     def get(self, key: object) -> Any:
         """Return the value that was put under a key, or None."""
-        file = self._file(key)
+        name = _name(key)
+        path = os.path.join(self.folder, name)
         try:
-            checksum, _, body = file.read_bytes().partition(b"\n")
+            with open(path, "rb", buffering=0) as file:
+                checksum, _, body = file.read().partition(b"\n")
         except OSError:
             return None
-        if checksum != _checksum(file, body):
+        if checksum != _checksum(name, body):
             return None
         with contextlib.suppress(OSError):
-            os.utime(file)
+            os.utime(path)
         return json.loads(body, object_hook=_restored if _MESSAGE.encode() in body else None)
 
     def put(self, key: object, value: object) -> None:
-        file, body = self._file(key), json.dumps(value, separators=(",", ":"), default=_stored).encode()
+        name, body = _name(key), json.dumps(value, separators=(",", ":"), default=_stored).encode()
         with contextlib.suppress(OSError):
-            write_file(file, _checksum(file, body) + b"\n" + body, durable=False)
+            write_file(self.folder / name, _checksum(name, body) + b"\n" + body, durable=False)
             self._prune()
-
-    def _file(self, key: object) -> Path:
-        return self.folder / hashlib.sha256(json.dumps(key, sort_keys=True).encode()).hexdigest()[:32]
 
     def _prune(self) -> None:
         files = list(self.folder.iterdir())
@@ -71,5 +70,9 @@ def _restored(stored: dict[str, Any]) -> object:
     return Message(*stored[_MESSAGE]) if stored.keys() == {_MESSAGE} else stored
 
 
-def _checksum(file: Path, body: bytes) -> bytes:
-    return hashlib.sha256(file.name.encode() + body).hexdigest().encode()
+def _name(key: object) -> str:
+    return hashlib.sha256(json.dumps(key, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def _checksum(name: str, body: bytes) -> bytes:
+    return hashlib.sha256(name.encode() + body).hexdigest().encode()

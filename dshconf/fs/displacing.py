@@ -20,7 +20,7 @@ _WRITER_SECONDS = 1.0
 _WORKING_FOLDER, _EXCHANGE = -100, 2  # AT_FDCWD; RENAME_EXCHANGE on Linux, and RENAME_SWAP on macOS
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Exchange:
     """Trades the file at `path` for the one at `held`. `spare` is a free name, which `held` may come to be."""
 

@@ -53,7 +53,7 @@ class ChangedMeanwhileError(Exception):
         self.path = path
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Outlook:
     """The disk as it will be after some steps."""
 
@@ -161,7 +161,7 @@ def _open_folder(step: Step, way_back: contextlib.ExitStack) -> None:
             way_back.callback(os.chmod, step.path, mode)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class _Staging:
     """Writes each new file under a temporary name, in the nearest folder that the steps leave in place."""
 

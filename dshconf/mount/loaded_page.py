@@ -123,8 +123,15 @@ class LoadedPage:
 
     def offering(self, service: str) -> list[str]:
         """List the shipped halves that provide a service."""
-        halves = self.shipped.halves if self.shipped else {}
-        return [name for name, services in halves.items() if service in services]
+        return self._offers.get(service, [])
+
+    @cached_property
+    def _offers(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for name, services in self.shipped.halves.items() if self.shipped else ():
+            for service in dict.fromkeys(services):
+                found[service].append(name)
+        return found
 
     @cached_property
     def services(self) -> set[str]:

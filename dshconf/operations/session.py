@@ -47,7 +47,7 @@ class Result(NamedTuple, Generic[T]):
     notices: tuple[Finding, ...]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Session:
     """Reads profiles as the options say, and records their secrets before anything of them can be shown."""
 

@@ -100,7 +100,7 @@ def _suits_a_block(text: str) -> bool:
 
 @lru_cache(maxsize=4096)  # keys and plugin names repeat in every row
 def _string(text: str, nested: bool) -> str:
-    if _NOT_ONE_LINE.search(text) or ("##" in text and _CI_COMMAND.search(text)):
+    if (not text.isprintable() and _NOT_ONE_LINE.search(text)) or ("##" in text and _CI_COMMAND.search(text)):
         quoted = re.sub(r"##(?=(?:vso)?\[)", r"#\\u0023", json.dumps(text, ensure_ascii=False))
         return _ESCAPED.sub(lambda found: f"\\u{ord(found[0]):04x}", quoted)
     plain = resolve_plain(text) is text and not _NOT_PLAIN.search(text) and not _MISLEADING.fullmatch(text)

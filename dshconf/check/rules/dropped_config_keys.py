@@ -150,11 +150,6 @@ def fix(context: FixContext) -> Repair | None:
 
 def _with_config(context: FixContext, row: Row, config: Value) -> str | None:
     """Where a config is written out once, reading the file again proves the change, and nothing needs composing."""
-    from dshconf.editing.plan import to_text
-    from dshconf.editing.rows.edits import rewrite
-    from dshconf.editing.rows.targets import choose_row
-    from dshconf.explain.rows import row_key
-
     target = edited_file(context, context.inspection, context.text)
     if target is None:
         return None
@@ -167,6 +162,11 @@ def _with_config(context: FixContext, row: Row, config: Value) -> str | None:
             path, config = path[:1] if is_all else path, ABSENT
         with contextlib.suppress(UnreadableError):
             return context.changed(path, config)
+    from dshconf.editing.plan import to_text
+    from dshconf.editing.rows.edits import rewrite
+    from dshconf.editing.rows.targets import choose_row
+    from dshconf.explain.rows import row_key
+
     own = choose_row(target.through(context.inspection).rows, row_key(row), None)
     return to_text(rewrite(target, own, {**own.data, "config": config})[0].after or b"")
 

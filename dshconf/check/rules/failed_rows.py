@@ -30,7 +30,7 @@ from dshconf.runtime.plugin_facts import PRESET_SCOPE, Need
 from dshconf.syntax.values import same
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class _Failure:
     root: Stop
     links: dict[Related, None] = field(default_factory=dict)
