@@ -8,7 +8,6 @@ import io
 import os
 import sys
 
-from dshconf.base import language
 from dshconf.operations.stop_signals import is_closed_pipe, on_stop_signal
 
 
@@ -65,6 +64,8 @@ def _encoding(stream: io.TextIOWrapper, is_chinese: bool) -> str | None:
 def _run() -> None:
     # A run builds many small objects that all live until it ends, so frequent collections find nothing.
     gc.set_threshold(200_000, 50, 100)
+    from dshconf.base import language
+
     wants_chinese = language.wants_chinese(os.environ)
     _prepare_streams(wants_chinese)
     if wants_chinese and "中".encode(sys.stdout.encoding, "ignore"):

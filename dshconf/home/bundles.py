@@ -75,13 +75,16 @@ class BundleLoader:
 
     def _copies(self, name: str) -> list[tuple[File, Anchor]]:
         runtime = self.reader.runtime
-        copies: dict[File, tuple[File, Anchor]] = {}
-        for directory in runtime.lookup(name):
-            copies.setdefault(real(directory), (directory, "install"))
+        found: list[tuple[File, Anchor]] = [(directory, "install") for directory in runtime.lookup(name)]
         for directory in runtime.lookup(name, self.profile.directory):
             # 0.1.x fills profiles/node_modules with stand-ins for its own packages. They are not copies.
-            if not (copies and str(directory).startswith(str(self.profile.home / "profiles" / "node_modules"))):
-                copies.setdefault(real(directory), (directory, "profile"))
+            if not (found and str(directory).startswith(str(self.profile.home / "profiles" / "node_modules"))):
+                found.append((directory, "profile"))
+        if len(found) < 2:
+            return found
+        copies: dict[File, tuple[File, Anchor]] = {}
+        for copy in found:
+            copies.setdefault(real(copy[0]), copy)
         return list(copies.values())
 
     def _version(self, directory: File) -> str | None:

@@ -86,6 +86,11 @@ class Packages:
     def _modules(self) -> str:
         return str(self.stack.profile.directory / "node_modules")
 
+    @cached_property
+    def _has_scope(self) -> bool:
+        """Whether the profile has any package of dsh's scope."""
+        return os.path.isdir(os.path.join(self._modules, SCOPE))
+
     def find(self, name: str) -> Package:
         if name not in self._found:
             self._found[name] = self._find(name)
@@ -118,7 +123,7 @@ class Packages:
                 known = None
             elif not known and package.startswith(SCOPE) and not os.path.isdir(own):
                 return _opaque(name)
-        if known and "\0" not in name and os.path.isdir(own) and self._is_copy(Path(own)):
+        if known and "\0" not in name and self._has_scope and os.path.isdir(own) and self._is_copy(Path(own)):
             fault = self._fault_of_copy(name, Path(own))
             return replace(self._shipped(known), kind="copy", directory=str(Path(own)), fault=fault, hides_needs=True)
         if known:

@@ -35,6 +35,9 @@ def secret_spans(lines: Sequence[str], index: int) -> Iterator[tuple[int, int]]:
 
 def outside_names(line: str, spans: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
     """Drop the spans that start in a row's id or a policy's key, and hold nothing else."""
+    spans = list(spans)
+    if not spans:
+        return []
     names = [found.span(found.lastgroup or 0) for found in _NAME.finditer(line)]
     kept = []
     for start, end in spans:
@@ -44,7 +47,7 @@ def outside_names(line: str, spans: Iterable[tuple[int, int]]) -> list[tuple[int
 
 
 def _possible_spans(lines: Sequence[str], index: int) -> Iterator[tuple[int, int]]:
-    if reference := _REFERENCE.fullmatch(lines[index]):
+    if "!!js" in lines[index] and (reference := _REFERENCE.fullmatch(lines[index])):
         yield from (span for span in written_spans(lines[index]) if span[0] < reference.end(1))
         return
     # Nobody knows how wide a stray tab was meant to be.

@@ -97,6 +97,8 @@ def runtime_in(path: Path, machine: Machine, source: str = "--runtime") -> Runti
 
 def release_named(name: str, machine: Machine) -> str | None:
     """Return the version, or LATEST, that a name stands for. A path or a command of that name comes first."""
+    if not name:
+        return None
     release = LATEST if name == LATEST else exact_version(name)
     return release if release and not os.path.lexists(_path_named(name, machine)) else None
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
@@ -10,6 +11,7 @@ from dshconf.base.named_tuple import NamedTuple
 from dshconf.syntax.values import Mapping
 
 
+@cache
 def data_dir(name: Literal["schemas", "profiles", "bundles"]) -> Path:
     """Return a folder of shipped data: inside the package in a wheel, and beside it in a checkout."""
     package = Path(__file__).resolve().parents[1]

@@ -47,7 +47,8 @@ def written_spans(text: str, path: KeyPath = (), flag: str = "", *, guesses: boo
     With `guesses`, it also finds what is only likely to be one.
     """
     spans = [*_after_names(text, is_likely_secret_name if guesses else is_secret_name), *_in_bag(text, path)]
-    spans += [found.span(1) for login in _LOGINS if "@" in text for found in login.finditer(text)]
+    if "@" in text[1:]:  # a package's scope is no login
+        spans += [found.span(1) for login in _LOGINS for found in login.finditer(text)]
     spans += [found.span(1) for found in _JOINED_FLAG.finditer(text) if _WEAK.fullmatch(found[1])]
     spans += _after_flag(flag, text, 0)
     if not (path and str(path[-1]).lower().endswith(("model", "version", "commit", "sha", "sha256", "checksum"))):
