@@ -31,7 +31,7 @@ _ROW = "    - id: row-{0}-{1}\n      name: ./plugin.mjs\n      config:\n        
 _SKILL = "---\nname: skill-{0}\ndescription: Use this for task {0}.\n---\n" + "Do the next step.\n" * 300
 _FAULTY = "- {id: tool-wbe, disabled: true}\n- {id: web, config: {searchProvider: none}}\n- {id: hmr, disabled: no}\n"
 HEADLESS = "dsh --profile headless hi"
-FEWEST_RUNS, PRECISION = 5, 0.04  # a case ends once its ratio is known to within this share of itself
+FEWEST_RUNS, PRECISION = 9, 0.04  # a case ends once its ratio is known to within this share of itself
 
 
 # Before a first run the cache is emptied. An old home has a preset folder and the settings of 0.1.5.
@@ -104,6 +104,7 @@ def cases() -> Iterator[Case]:
         yield Case(command, DUMP, 8, 1, home="bad input")
     yield Case("check web", DUMP, 8, 1, home="huge .env")
     yield Case("check headless --live", HEADLESS, 1.5, 5, home="plugins")
+    yield Case("check web", DUMP, 2, home="gated plugins")
     yield Case("plugins web --on NEW", DUMP, 2, home="gated plugins")
     yield Case("plugins headless --on NEW --live", HEADLESS, 2, 5, home="plugins")
 
@@ -257,12 +258,12 @@ class Timing(NamedTuple):
             dropped += 1
         return ratios[dropped], ratios[-1 - dropped]
 
-    @property
-    def is_settled(self) -> bool:
+    def is_settled(self, bar: float) -> bool:
+        """Tell whether the ratio is known closely enough, and on which side of the bar it lies."""
         if len(self.ours) < FEWEST_RUNS:
             return False
         low, high = self.bounds
-        return high - low <= 2 * PRECISION * median(self.ratios)
+        return high - low <= 2 * PRECISION * median(self.ratios) and not low <= bar < high
 
 
 def compare(case: Case) -> Timing:
@@ -280,7 +281,7 @@ def compare(case: Case) -> Timing:
             if turn or case.runs == 1:
                 timing.ours.append(ours)
                 timing.theirs.append(theirs)
-            if timing.is_settled:
+            if timing.is_settled(case.bar):
                 break
     return timing
 

@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from dshconf.base.findings import Finding
 from dshconf.base.frozen import frozen
@@ -17,10 +18,12 @@ from dshconf.editing.writes import Write, merged
 from dshconf.home.patch_files import PatchReader
 from dshconf.home.stack import Selection, file_layer, load_stack
 from dshconf.inspection import Inspection
-from dshconf.review.comparison.effects import Effect, effect
 from dshconf.runtime.files import Texts
 from dshconf.syntax.document import decode
 from dshconf.syntax.values import Value
+
+if TYPE_CHECKING:
+    from dshconf.review.comparison.effects import Effect
 
 
 class Base(NamedTuple):
@@ -83,6 +86,8 @@ class Plan:
 
     @cached_property
     def effect(self) -> Effect:
+        from dshconf.review.comparison.effects import Effect, effect
+
         return effect(self.before, self.after) if self.writes and self.knows_effect else Effect()
 
 
