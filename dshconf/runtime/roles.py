@@ -253,6 +253,7 @@ LOADER, INCLUDER = f"{SCOPE}cordis-plugin-loader", f"{SCOPE}cordis-plugin-includ
 INCLUDE_PLUGINS = ("cordis:include", INCLUDER)
 CODE_RUNNERS = (*PROGRAM_STARTERS, *HOOK_RUNNERS, *INCLUDE_PLUGINS)  # their configs name other code to run
 PRESET_ROSTER = f"{PREFIX}agent-presets"  # it reads the preset folders of 0.1.x
+ROSTER_ROW = "agent-presets"  # the id of its row
 # The wheels cannot start these, so the catalog has not seen them. They have no tools on a folder installation.
 TOOLLESS = _dsh("api-workspace-controller", "office-to-pdf", "experimental-inspector", "session-title-first-prompt-llm")
 

@@ -469,10 +469,10 @@ def without_root(folder, symbol):
 def test_a_trials_processes_end_by_themselves_when_dshconf_is_killed(box, options):
     """dsh is blocked, and its MCP server has left a daemon behind."""
     word = str(box.root / "daemon")
-    daemon = f"[sys.executable, '-c', 'import time; time.sleep(120)', {word!r}[:-1] + {word[-1]!r} + '!']"
-    starts = f"import subprocess, sys; subprocess.Popen({daemon}, start_new_session=True)"
+    daemon = f'["-e", "setTimeout(() => {{}}, 120000)", {json.dumps(word)} + "!"]'
+    starts = f'(require("child_process").spawn(process.execPath, {daemon}, {{detached: true, stdio: "ignore"}}), "x")'
     blocks = "export function apply(ctx) { ctx.on('agent/pre-step', () => { for (;;); }) }"
-    add_plugins(box, PROFILE, server("starts", starts), blocks=blocks)
+    add_plugins(box, PROFILE, node_server(box, "starts", starts), blocks=blocks)
     env = box.env | {"DSHCONF_SEAL": options[0].partition("=")[2]}
     command = box.command("check", PROFILE, "--live", *options[1:])
     with subprocess.Popen(command, env=env, cwd=box.cwd, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as run:

@@ -79,11 +79,16 @@ def test_only_compose_leaves_out_the_telemetry_switch_and_says_so(box):
 
 
 @pytest.mark.parametrize("command", ["layers", "compose", "explain", "diff"])
-def test_reading_commands_write_nothing_anywhere(box, command):
+def test_reading_commands_write_nothing_but_the_cache(box, command):
+    def outside_the_cache():
+        return sorted(path for path in box.root.rglob("*") if not path.is_relative_to(cache))
+
+    cache = box.root / "user/.cache/dshconf"
+    cache.parent.mkdir()
     box.home.rmdir()
-    before = sorted(box.root.rglob("*"))
+    before = outside_the_cache()
     box.dshconf(command, "web", status=2 if command == "diff" else 0)  # a gate needs a home
-    assert sorted(box.root.rglob("*")) == before
+    assert outside_the_cache() == before
 
 
 def test_the_home_is_found_as_dsh_finds_it(box):

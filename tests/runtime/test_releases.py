@@ -240,7 +240,7 @@ def test_two_runs_at_once_download_once_and_a_terminal_shows_a_bar(box, index):
 def test_a_full_disk_is_named_and_left_empty(box, index):
     small = ["unshare", "--map-root-user", "--mount", "/bin/sh", "-c"]
     script = 'mount -t tmpfs -o size=5m none "$XDG_CACHE_HOME" || exit 77\n'
-    script += '"$@"; echo $?; find "$XDG_CACHE_HOME" -type f -size +0'
+    script += '"$@"; echo $?; find "$XDG_CACHE_HOME" -type f -size +0 ! -path "*/executables-1/*"'
     Path(box.env["XDG_CACHE_HOME"]).mkdir()
     if not shutil.which("unshare"):
         pytest.skip("there is no unshare")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Iterable, Iterator
 
+from dshconf.runtime.roles import ROSTER_ROW
 from dshconf.syntax.values import Mapping, Value, as_text, truthy
 
 
@@ -19,7 +20,7 @@ def _row_words(row: Mapping) -> Iterator[str]:
     config, children = row.get("config"), []
     if truthy(row.get("group")) and isinstance(config, list):
         children = [child for child in rest.pop("config") if isinstance(child, dict)]
-    elif row.get("id") == "agent-presets":
+    elif row.get("id") == ROSTER_ROW:
         rest["config"] = {**(config if isinstance(config, dict) else {}), "roots": None}
     yield from _value_words(rest)
     for child in children:
