@@ -266,6 +266,13 @@ class Timing(NamedTuple):
         return high - low <= 2 * PRECISION * median(self.ratios) and not low <= bar < high
 
 
+def run_once(case: Case, text: str, stage: Stage, turn: int) -> Cost:
+    """In a case of one round, neither command may gain by what the other has cached."""
+    if case.home == "plugins, first run" or case.runs == 1:
+        shutil.rmtree(Path(stage.env["XDG_CACHE_HOME"], "dshconf"), ignore_errors=True)
+    return measure(command_of(text, stage, turn), stage)
+
+
 def compare(case: Case) -> Timing:
     """Run both commands in turn until their ratio is settled. A first round fills caches, unless it is the only one."""
     timing = Timing([], [])
@@ -273,9 +280,7 @@ def compare(case: Case) -> Timing:
         furnish(stage, case.home)
         texts = [text for text in (case.before, case.ours, case.against) if text]
         for turn in range(case.runs + (case.runs > 1)):
-            if case.home == "plugins, first run":
-                shutil.rmtree(Path(stage.env["XDG_CACHE_HOME"], "dshconf"), ignore_errors=True)
-            *_, ours, theirs = (measure(command_of(text, stage, turn), stage) for text in texts)
+            *_, ours, theirs = (run_once(case, text, stage, turn) for text in texts)
             if case.after:
                 measure(command_of(case.after, stage, turn), stage)
             if turn or case.runs == 1:

@@ -7,7 +7,7 @@ play no part in it.
 from __future__ import annotations
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import field, replace
 
@@ -36,8 +36,41 @@ class _Entry(NamedTuple):
     names: frozenset[str]  # by which an edit asks for the row that it inserts. Without any, every edit opens it.
     may_nest: bool  # it may give its row other rows to hold
 
-    def is_asked_for(self, names: Collection[str]) -> bool:
-        return not self.names or not self.names.isdisjoint(names)
+
+class _Index(NamedTuple):
+    """Finds the entries that are asked for without a pass over all of them."""
+
+    places: dict[_EntryKey, int]  # they rise in the order of the file
+    by_name: dict[str | None, frozenset[_EntryKey]]  # under None are those that every edit opens
+    size: int  # the number of values in all entries
+
+    def keys_for(self, names: Collection[str]) -> list[_EntryKey]:
+        found = {key for name in (None, *names) for key in self.by_name.get(name, ())}
+        return sorted(found, key=self.places.__getitem__)
+
+    def after(self, old: dict[_EntryKey, _Entry], new: dict[_EntryKey, _Entry]) -> _Index:
+        """Return the index after these old entries have become the new ones."""
+        places, by_name = self.places.copy(), self.by_name.copy()
+        for key in old.keys() - new.keys():
+            del places[key]
+        for key in new:
+            places.setdefault(key, next(reversed(places.values()), 0) + 1)
+        gone, come = _by_name(old), _by_name(new)
+        for name in {*gone, *come}:
+            by_name[name] = by_name.get(name, frozenset()).difference(gone[name]).union(come[name])
+        growth = sum(entry.size for entry in new.values()) - sum(entry.size for entry in old.values())
+        return _Index(places, by_name, self.size + growth)
+
+
+_NO_INDEX = _Index({}, {}, 0)
+
+
+def _by_name(entries: dict[_EntryKey, _Entry]) -> defaultdict[str | None, list[_EntryKey]]:
+    found: defaultdict[str | None, list[_EntryKey]] = defaultdict(list)
+    for key, entry in entries.items():
+        for name in entry.names or (None,):
+            found[name].append(key)
+    return found
 
 
 @frozen(eq=False)
@@ -46,6 +79,7 @@ class MemoryFile:
 
     profile: LowerRows
     _entries: dict[_EntryKey, _Entry] = field(default_factory=dict)
+    _index: _Index = _NO_INDEX
     _recent: tuple[EditedFile, ...] = ()  # these have been composed already
 
     @property
@@ -57,7 +91,7 @@ class MemoryFile:
 
     def part(self, names: Collection[str]) -> EditedFile:
         """Open the file without the rows that it inserts, except those of these ids, plugins or MCP servers."""
-        return self._opened(_joined(each for each in self._entries.values() if each.is_asked_for(names)))
+        return self._opened(_joined(self._entries[key] for key in self._index.keys_for(names)))
 
     def alone(self, row_id: str) -> EditedFile | None:
         """Open it on a profile that is cut down for an edit of one of its rows. None if the row depends on others."""
@@ -65,9 +99,10 @@ class MemoryFile:
         if row_id not in lone:
             return None
         entries = {}
-        for key, entry in self._entries.items():
+        for key in self._index.keys_for([row_id]):
+            entry = self._entries[key]
             is_about_another = not (key.inserts or entry.may_nest) and key.row_id != row_id and key.row_id in lone
-            if not is_about_another and entry.is_asked_for([row_id]):
+            if not is_about_another:
                 entries[key] = entry
         empty = self.profile.cut_down({row_id, *(key.row_id for key in entries)})
         return _with_text(empty, _joined(entries.values()))
@@ -81,7 +116,8 @@ class MemoryFile:
         return all(key in opened for key in rivals if key in self._entries)
 
     def with_whole(self, edited: EditedFile) -> MemoryFile:
-        return MemoryFile(self.profile, _entries_of(edited), (edited,))
+        entries = _entries_of(edited)
+        return MemoryFile(self.profile, entries, _NO_INDEX.after({}, entries), (edited,))
 
     def with_part(self, part: EditedFile, edited: EditedFile) -> MemoryFile | None:
         """Take over one edit of a part. None if it has to be made in the whole file."""
@@ -91,10 +127,11 @@ class MemoryFile:
         entries = self._entries | new
         for key in old.keys() - new.keys():
             del entries[key]
-        if sum(entry.size for entry in entries.values()) > limits.FILE_VALUES:
+        index = self._index.after({key: self._entries[key] for key in {*old, *new} if key in self._entries}, new)
+        if index.size > limits.FILE_VALUES:
             return None
         is_cut_down = part.below is not self.profile.empty.below
-        return MemoryFile(self.profile, entries, () if is_cut_down else (part, edited))
+        return MemoryFile(self.profile, entries, index, () if is_cut_down else (part, edited))
 
     def _opened(self, text: str) -> EditedFile:
         known = next((each for each in self._recent if each.text == text), None)
