@@ -104,19 +104,12 @@ def bundle_doom(layer: Layer, inputs: MountInputs) -> Doom | None:
         return Doom(copy.fault, (Related(copy.location, msg("it depends on the copy")),))
     stack = _with_bundle(inputs.stack, layer)
     packages = Packages(stack, inputs.catalog)
-    own = [value_at(row, "name") for patch in layer.patches for row in inserted_rows(patch)]
-
-    def find(name: str) -> Package:
-        """The sound plugins of other rows have been read already."""
-        known = None if name in own else inputs.package(name)
-        return known if known and not known.fault else packages.find(name)
-
     has_half = False
     for patch in layer.patches:
         for row in inserted_rows(patch):
             if not isinstance(row, dict) or _may_be_off(row, inputs) or not isinstance(row.get("name"), str):
                 continue
-            package = find(row["name"])
+            package = packages.find(row["name"])
             fault = package.source_fault
             if fault and not (fault.rule is rules.MISSING_INJECT and "inject" in row):
                 label = msg('row "{row}"', row=as_text(row.get("id") or row["name"]))
@@ -124,9 +117,16 @@ def bundle_doom(layer: Layer, inputs: MountInputs) -> Doom | None:
             if package.directory:
                 manifest = stack.texts.optional_manifest(Path(package.directory, "package.json"))
                 has_half |= value_at(manifest, "dsh", "client") is not ABSENT
-    if has_half:
-        return _page_doom(layer, replace(inputs, stack=stack, package=find, row_history=RowHistory()))
-    return None
+    if not has_half:
+        return None
+    own = [value_at(row, "name") for patch in layer.patches for row in inserted_rows(patch)]
+
+    def find(name: str) -> Package:
+        """The sound plugins of other rows have been read already."""
+        known = None if name in own else inputs.package(name)
+        return known if known and not known.fault else packages.find(name)
+
+    return _page_doom(layer, replace(inputs, stack=stack, package=find, row_history=RowHistory()))
 
 
 def _is_mounted(name: str, stack: Stack) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import hashlib
 import os
 import re
 import sys
@@ -67,8 +68,6 @@ def _read(lock: Path) -> bytes:
 
 def _take_over(lock: Path, holder: int) -> bool:
     """Two who find the same dead lock must not both delete it. dsh 0.2.1 settles that with a claim of this name."""
-    import hashlib
-
     digest = hashlib.sha256(b"%d\n" % holder).hexdigest()
     claim = lock.with_name(f"{lock.name}.takeover-{digest[:16]}")
     if not _claim(claim):

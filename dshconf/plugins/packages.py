@@ -83,13 +83,13 @@ class Packages:
         return Sources(self.stack)
 
     @cached_property
-    def _modules(self) -> str:
-        return str(self.stack.profile.directory / "node_modules")
+    def _modules(self) -> Path:
+        return self.stack.profile.directory / "node_modules"
 
     @cached_property
     def _has_scope(self) -> bool:
         """Whether the profile has any package of dsh's scope."""
-        return os.path.isdir(os.path.join(self._modules, SCOPE))
+        return is_dir(self._modules / SCOPE)
 
     def find(self, name: str) -> Package:
         if name not in self._found:
@@ -116,16 +116,15 @@ class Packages:
         package = package_of(name)
         if (app := self.stack.runtime.app) and package == app.package:
             return _opaque(name)
-        own = os.path.join(self._modules, package)
         known = self.catalog.plugin(name)
         if self.catalog.approximate and "\0" not in name:  # the runtime may have dropped a package, or added one
             if not self.stack.runtime.own_package(package):
                 known = None
-            elif not known and package.startswith(SCOPE) and not os.path.isdir(own):
+            elif not known and package.startswith(SCOPE) and not is_dir(self._modules / package):
                 return _opaque(name)
-        if known and "\0" not in name and self._has_scope and os.path.isdir(own) and self._is_copy(Path(own)):
-            fault = self._fault_of_copy(name, Path(own))
-            return replace(self._shipped(known), kind="copy", directory=str(Path(own)), fault=fault, hides_needs=True)
+        if known and "\0" not in name and self._has_scope and self._is_copy(own := self._modules / package):
+            fault = self._fault_of_copy(name, own)
+            return replace(self._shipped(known), kind="copy", directory=str(own), fault=fault, hides_needs=True)
         if known:
             return self._shipped(known)
         if self.catalog.is_library(name):
@@ -145,7 +144,7 @@ class Packages:
         return fault._replace(copy=package_of(name)) if fault else None
 
     def _is_copy(self, folder: Path) -> bool:
-        return not self._is_stand_in(folder) and not self.stack.selection.pending.is_moved(folder)
+        return is_dir(folder) and not self._is_stand_in(folder) and not self.stack.selection.pending.is_moved(folder)
 
     def _is_stand_in(self, folder: Path) -> bool:
         """A link to the runtime's own package, such as 0.1.x leaves in a profile."""

@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import time
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from dshconf.base.findings import Finding, notice
 from dshconf.base.messages import EMPTY, Message, joined, msg, plural
 from dshconf.base.named_tuple import NamedTuple
 from dshconf.base.remedies import Command
+from dshconf.fs.cache import Cache
 from dshconf.runtime.behaviours import BEHAVIOURS, Behaviour
 from dshconf.runtime.fingerprints import closest_version
 from dshconf.runtime.layout import RuntimeLayout
-
-if TYPE_CHECKING:
-    from dshconf.fs.cache import Cache
 
 _RETRY_SECONDS = 3600  # after a runtime has hung, so that it does not hold up every command
 
@@ -100,8 +98,6 @@ def store_knowledge(runtime: RuntimeLayout, identity: object, known: Knowledge) 
 
 
 def _cache(runtime: RuntimeLayout) -> Cache:
-    from dshconf.fs.cache import Cache
-
     return Cache(runtime.machine, "behaviours-3")
 
 

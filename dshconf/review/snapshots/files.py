@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import re
 from pathlib import Path
@@ -45,8 +46,6 @@ def snapshot_text(record: Mapping) -> str:
 
 def _checksum(framed: Mapping) -> str:
     """Of the values, so that other line endings or another indentation do no harm."""
-    import hashlib  # slow to load, and `explain` comes here only to tell a profile from a snapshot
-
     return hashlib.sha256(json.dumps(framed).encode()).hexdigest()[:16]
 
 
